@@ -1,0 +1,1 @@
+"""What SCons builds: the kernel libraries, their cffi declarations, the replay module and a manifest."""

@@ -1,0 +1,38 @@
+// Kernels that rescale each row by a statistic of that row.
+#include "strided.h"
+#include "vector_math.h"
+
+INLINE vec load_scaled(const float *input, int64_t count, float scale) {
+    return vec_select(vec_first_lanes(count), vec_load_up_to(input, count) * scale, vec_splat(-INFINITY));
+}
+
+static void softmax_row(float *output, const float *input, int64_t count, float scale, bool logarithm) {
+    vec largest = vec_splat(-INFINITY);
+    for (int64_t i = 0; i < count; i += LANES)
+        largest = vec_at_least(largest, load_scaled(input + i, count - i, scale));
+    const float shift = vec_max_lanes(largest);
+
+    vec totals = vec_zero();
+    for (int64_t i = 0; i < count; i += LANES) {
+        const vec shifted = load_scaled(input + i, count - i, scale) - shift, power = vec_exp(shifted);
+        totals += power;
+        vec_store_up_to(output + i, logarithm ? shifted : power, count - i);
+    }
+
+    const float total = vec_sum_lanes(totals);
+    const vec factor = vec_splat(logarithm ? 1.0f : 1.0f / total),
+              term = vec_splat(logarithm ? -logf(total) : 0.0f);
+    for (int64_t i = 0; i < count; i += LANES)
+        vec_store_up_to(output + i, vec_fma(vec_load_up_to(output + i, count - i), factor, term), count - i);
+}
+
+EXPORT int32_t acl_softmax(const SoftmaxArguments *args, const Window *window, const Frame *frame) {
+    const Space *space = &args->space;
+    for (int64_t row = window->row_begin; row < window->row_end; row++) {
+        const Position position = position_of(space, row);
+        softmax_row((float *)block_at(space, &args->output, &position, 0, frame).data,
+                    (const float *)block_at(space, &args->input, &position, 0, frame).data,
+                    window->column_end, args->scale, args->logarithm);
+    }
+    return 0;
+}
