@@ -1,0 +1,101 @@
+"""The CPU as kernel variants see it, and the commands that they emit for it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, ClassVar
+
+from arm_compute_py.core.cpu_info import level2_cache_bytes
+from arm_compute_py.core.kernel import Command, KernelT, Variant
+from arm_compute_py.core.library import NATIVE_FOLDER, Library, ffi
+from arm_compute_py.core.window import Window, ceil_div
+
+# Below this many cycles, handing a piece to another core costs more than it saves.
+MIN_PIECE_CYCLES = 4_000
+# Several pieces for each worker let the fast ones take over from the slow.
+PIECES_PER_THREAD = 4
+
+
+@cache
+def kernel_library(instruction_set: str) -> Library:
+    return Library(NATIVE_FOLDER / f"kernels_{instruction_set}.so")
+
+
+class CpuDevice:
+    """One instruction set's kernel library, and the threads that will run it."""
+
+    target: ClassVar[str] = "cpu"
+
+    def __init__(self, instruction_set: str, threads: int) -> None:
+        self.instruction_set = instruction_set
+        self.threads = threads
+        self.library = kernel_library(instruction_set)
+        self.level2_bytes = level2_cache_bytes()
+        tiles = ffi().new("Tiles *")
+        self.library.function("acl_tiles", "void (*)(Tiles *)")(tiles)
+        self.lanes: int = tiles.lanes
+        self.gemm_rows: dict[int, int] = {
+            vectors * self.lanes: tiles.gemm_rows[vectors - 1] for vectors in range(1, tiles.gemm_vectors + 1)
+        }
+        """The height of the register tile, by its width in columns."""
+
+    def kernel(self, name: str) -> Any:
+        return self.library.function(f"acl_{name}", "Kernel")
+
+    def split(
+        self,
+        rows: int,
+        columns: int,
+        cycles: float,
+        *,
+        row_step: int = 1,
+        column_step: int | None = None,
+        columns_first: bool = False,
+        pieces_per_thread: int = PIECES_PER_THREAD,
+    ) -> list[Window]:
+        """Share out a window that takes about `cycles`. With no `column_step`, each piece has whole rows.
+
+        Neighbouring pieces go to the same worker, so it sees a band of rows or, if asked, of columns.
+        """
+        whole = Window.covering(rows, columns)
+        count = min(int(cycles // MIN_PIECE_CYCLES), self.threads * pieces_per_thread)
+        if self.threads == 1 or count < 2:
+            return [whole]
+        if count > self.threads:
+            count -= count % self.threads
+        column_step = column_step or columns
+        if columns_first:
+            bands = whole.split_columns(self._even_parts(count, ceil_div(columns, column_step)), column_step)
+            return [piece for band in bands for piece in band.split_rows(self._cross_parts(count, bands), row_step)]
+        bands = whole.split_rows(self._even_parts(count, ceil_div(rows, row_step)), row_step)
+        return [piece for band in bands for piece in band.split_columns(self._cross_parts(count, bands), column_step)]
+
+    def _even_parts(self, wanted: int, available: int) -> int:
+        """With few steps to go round, one piece for each leaves less to chance than pieces of uneven size."""
+        return available if available < 4 * wanted and available % wanted else wanted
+
+    def _cross_parts(self, wanted: int, bands: Sequence[Window]) -> int:
+        """Cut the other way too only where the bands alone would leave workers idle."""
+        if len(bands) >= wanted or len(bands) % self.threads == 0:
+            return 1
+        return min(self.threads, ceil_div(wanted, len(bands)))
+
+
+@dataclass(frozen=True)
+class CpuCommand(Command):
+    """Calls of one C kernel, whose pieces may run in any order."""
+
+    kernel: Any
+    struct: str
+    """The argument type, from `neon_kernels/api`."""
+    arguments: Mapping[str, object]
+    """Its fields, as cffi takes them. A `View` stands for the `Address` of its first element."""
+    pieces: Sequence[Window]
+    scratch_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class CpuVariant(Variant[KernelT, CpuDevice]):
+    """Costs are in cycles of one core."""
+
+    target = "cpu"

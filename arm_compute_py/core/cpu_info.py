@@ -1,0 +1,102 @@
+"""What this machine's CPU can do, and how much of it this process may use."""
+
+import math
+import os
+import platform
+import subprocess
+import sys
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from arm_compute_py.core.errors import Error, require_choice
+from arm_compute_py.core.library import manifest
+
+SYSTEM_CPUS = Path("/sys/devices/system/cpu")
+CONTROL_GROUPS = Path("/sys/fs/cgroup")
+
+# What each kernel library needs, as Linux names it, best first.
+_AVX2 = frozenset({"avx2", "fma", "f16c", "bmi1", "bmi2", "movbe"})
+REQUIRED_FEATURES = {
+    "avx512": _AVX2 | {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"},
+    "avx2": _AVX2,
+    "armv8.0": frozenset({"asimd"}),
+    "portable": frozenset[str](),
+}
+
+
+@cache
+def cpu_features() -> frozenset[str]:
+    """Features that both the CPU and the operating system support."""
+    if platform.machine() in ("aarch64", "arm64"):
+        return frozenset({"asimd"})  # every 64-bit Arm application core has NEON
+    if sys.platform == "darwin":
+        query = ["sysctl", "-n", "machdep.cpu.features", "machdep.cpu.leaf7_features"]
+        return frozenset(subprocess.run(query, capture_output=True, text=True, check=False).stdout.lower().split())
+    return frozenset(_cpuinfo_field("flags").split())
+
+
+def cpu_name() -> str:
+    return _cpuinfo_field("model name") or _cpuinfo_field("Model") or platform.machine()
+
+
+def supported_instruction_sets() -> list[str]:
+    """The built kernel libraries that this CPU can run, best first."""
+    built = manifest().instruction_sets
+    return [name for name, needed in REQUIRED_FEATURES.items() if name in built and needed <= cpu_features()]
+
+
+def default_instruction_set() -> str:
+    """The best, unless `ARM_COMPUTE_ISA` forces one."""
+    supported = supported_instruction_sets()
+    if not supported:
+        raise Error(f"this CPU runs none of the built kernel libraries ({', '.join(manifest().instruction_sets)})")
+    chosen = os.environ.get("ARM_COMPUTE_ISA") or supported[0]
+    require_choice("ARM_COMPUTE_ISA", chosen, supported)
+    return chosen
+
+
+def allowed_cores() -> list[int]:
+    if hasattr(os, "sched_getaffinity"):
+        return sorted(os.sched_getaffinity(0))
+    return list(range(os.cpu_count() or 1))
+
+
+def default_thread_count() -> int:
+    """One for each allowed physical core, within the CPU quota, and none for cores far slower than the best."""
+    cores = allowed_cores()
+    capacities = {core: int(_read(SYSTEM_CPUS / f"cpu{core}/cpu_capacity") or 1) for core in cores}
+    fast = [core for core in cores if 2 * capacities[core] > max(capacities.values())]
+    physical = {_read(SYSTEM_CPUS / f"cpu{core}/topology/thread_siblings_list") or core for core in fast}
+    return math.ceil(min(len(physical), _cpu_quota()))
+
+
+@cache
+def level2_cache_bytes() -> int:
+    """Of the last core, which on Arm's mixed designs is a big one."""
+    size = _read(SYSTEM_CPUS / f"cpu{allowed_cores()[-1]}/cache/index2/size")
+    return int(size[:-1]) * 1024 if size.endswith("K") else 512 * 1024
+
+
+def _cpu_quota() -> float:
+    """The tightest limit of this process's control group and its parents, in CPUs."""
+    groups = [line[4:] for line in _read(Path("/proc/self/cgroup")).splitlines() if line.startswith("0::/")]
+    own = Path(groups[0] if groups else "")
+    limits = [_read(CONTROL_GROUPS / group / "cpu.max").split() for group in (own, *own.parents)]
+    limits.append([_read(CONTROL_GROUPS / f"cpu/cpu.cfs_{name}_us") for name in ("quota", "period")])
+    return min((int(limit[0]) / int(limit[1]) for limit in limits if limit and limit[0].isdigit()), default=math.inf)
+
+
+def _cpuinfo_field(name: str) -> str:
+    for line in _read(Path("/proc/cpuinfo")).splitlines():
+        key, _, value = line.partition(":")
+        if key.strip() == name:
+            return value.strip()
+    return ""
+
+
+def _read(path: Path) -> str:
+    """Empty where a container or another system hides the file."""
+    with suppress(OSError):
+        return path.read_text().strip()
+    return ""

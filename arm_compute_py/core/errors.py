@@ -1,0 +1,33 @@
+"""The one exception that users can cause."""
+
+import importlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+class Error(Exception):
+    """A problem with a model, an argument or the machine. The message names it, and says what was expected."""
+
+
+@contextmanager
+def naming(subject: object) -> Iterator[None]:
+    """Put the file or layer in hand before the message of any `Error`."""
+    try:
+        yield
+    except Error as error:
+        error.args = (f"{subject}: {error}",)
+        raise
+
+
+def require_choice(name: str, value: object, choices: Collection[object]) -> None:
+    if value not in list(choices):
+        raise Error(f"{name} is {value!r}, expected one of {', '.join(map(repr, choices))}")
+
+
+def import_extra(module: str, extra: str) -> Any:
+    """Import an optional dependency, or say which extra installs it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise Error(f"{module} cannot be imported ({error}): install this package with its [{extra}] extra") from error

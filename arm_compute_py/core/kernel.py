@@ -1,0 +1,126 @@
+"""Kernels, their variants, and the planner that variants emit commands to.
+
+A `Kernel` says what to compute, on any back end. Its family's `Variant`s say how, each for one kind of device.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, is_dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Generic, Protocol, TypeVar, cast
+
+from arm_compute_py.core.view import View
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """One job over views. The fields named in `outputs` are written, and every other view is read."""
+
+    family: ClassVar[str]
+    outputs: ClassVar[tuple[str, ...]] = ("output",)
+    takes_any_pitch: ClassVar[bool] = False
+    """Whether all its variants allow gaps in any view, so long as a stride of one stays one."""
+    variants: ClassVar[list["Variant[Any, Any]"]]
+
+    def __init_subclass__(cls) -> None:
+        cls.variants = []
+
+    @cached_property
+    def writes(self) -> list[View]:
+        return list(views_in([getattr(self, name) for name in self.outputs]))
+
+    @cached_property
+    def reads(self) -> list[View]:
+        return list(views_in([getattr(self, field.name) for field in fields(self) if field.name not in self.outputs]))
+
+
+class Device(Protocol):
+    """The facts that variants decide by."""
+
+    target: ClassVar[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command:
+    """What a back end replays. The arena keeps every view in a command's fields alive until it has run."""
+
+    # An input and an output laid out alike, which may share memory if nothing reads that input later.
+    in_place: Sequence[tuple[View, View]] = ()
+
+
+KernelT = TypeVar("KernelT", bound=Kernel)
+DeviceT = TypeVar("DeviceT", bound=Device)
+DeviceT_co = TypeVar("DeviceT_co", bound=Device, covariant=True)
+
+
+class Planner(Protocol[DeviceT_co]):
+    """What a variant can ask for while it emits."""
+
+    @property
+    def device(self) -> DeviceT_co: ...
+
+    def add(self, command: Command) -> None: ...
+
+    def run(self, kernel: Kernel) -> None:
+        """Emit another kernel, with its own best variant."""
+
+    def contiguous(self, view: View) -> View:
+        """The view, or a copy of it in C order, which is shared by all who ask."""
+
+    def prepare(
+        self, packing: str, source: View, shape: Sequence[int], write: Callable[["Planner[Any]", View, View], None]
+    ) -> View:
+        """A new tensor that `write(planner, source, result)` fills.
+
+        For a constant that happens now, and plans that name the same `packing` of it share the result.
+        Otherwise it happens in every run.
+        """
+
+
+@dataclass(frozen=True)
+class Variant(ABC, Generic[KernelT, DeviceT]):
+    """One way to run a family's kernels. Its fields are the parameters that a tuner may set."""
+
+    target: ClassVar[str]
+    method: ClassVar[str]
+
+    @property
+    def name(self) -> str:
+        settings = ",".join(f"{field.name}={getattr(self, field.name)}" for field in fields(self))
+        return f"{self.method}({settings})" if settings else self.method
+
+    def accepts(self, kernel: KernelT, device: DeviceT) -> bool:
+        return True
+
+    def cost(self, kernel: KernelT, device: DeviceT) -> float:
+        """An estimate that ranks a family's variants on one device. It ignores the thread count, so results do too."""
+        return 0.0
+
+    @abstractmethod
+    def emit(self, kernel: KernelT, planner: Planner[DeviceT]) -> None: ...
+
+
+def views_in(value: object) -> Iterator[View]:
+    """Every view in nested sequences, mappings and dataclasses."""
+    if isinstance(value, View):
+        yield value
+    elif isinstance(value, tuple | list):
+        for item in value:
+            yield from views_in(item)
+    elif isinstance(value, Mapping):
+        yield from views_in(list(value.values()))
+    elif is_dataclass(value):
+        yield from views_in([getattr(value, field.name) for field in fields(value)])
+
+
+def map_views(value: T, change: Callable[[View], object]) -> T:
+    """A kernel, or a part of one, with each view replaced."""
+    if isinstance(value, View):
+        return cast(T, change(value))
+    if isinstance(value, tuple) and not hasattr(value, "_fields"):
+        return cast(T, tuple(map_views(item, change) for item in value))
+    if is_dataclass(value) and not isinstance(value, type):
+        return replace(value, **{field.name: map_views(getattr(value, field.name), change) for field in fields(value)})
+    return value

@@ -1,0 +1,1 @@
+"""A module for each kernel family: what it computes, and its table of variants."""

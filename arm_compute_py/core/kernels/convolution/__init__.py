@@ -1,0 +1,17 @@
+"""The one convolution, which is also every matrix product, and its table of variants."""
+
+from arm_compute_py.core.kernels.convolution.cpu_depthwise import CpuDepthwise, CpuTiledDepthwise
+from arm_compute_py.core.kernels.convolution.cpu_gemm import CpuFoldedGemm, CpuGemm
+from arm_compute_py.core.kernels.convolution.cpu_winograd import CpuWinograd
+from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
+
+__all__ = ["ConvolutionKernel"]
+
+ConvolutionKernel.variants += [
+    CpuGemm(),
+    CpuFoldedGemm(),
+    CpuWinograd(tile=2),
+    CpuWinograd(tile=4),
+    CpuDepthwise(),
+    CpuTiledDepthwise(),
+]

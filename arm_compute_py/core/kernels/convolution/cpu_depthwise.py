@@ -1,0 +1,69 @@
+"""Convolution on the CPU with a vector lane for each output channel, which suits narrow groups."""
+
+from dataclasses import dataclass
+
+from arm_compute_py.core.cpu import CpuCommand, CpuDevice, CpuVariant
+from arm_compute_py.core.kernel import Planner
+from arm_compute_py.core.kernels.convolution import rewrites
+from arm_compute_py.core.kernels.convolution.cpu_common import FLOAT_BYTES, POINTER_BYTES, convolution_argument
+from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
+from arm_compute_py.core.window import ceil_div
+
+TILE_WIDTH = 4
+TILED_FILTERS = {(3, 1), (3, 2), (5, 1), (5, 2)}
+
+
+@dataclass(frozen=True)
+class CpuDepthwise(CpuVariant[ConvolutionKernel]):
+    """Any filter, tap by tap."""
+
+    method = "depthwise"
+    tap_cycles = 1.5
+
+    def accepts(self, kernel: ConvolutionKernel, device: CpuDevice) -> bool:
+        return kernel.groups > 1 and rewrites.can_be_depthwise(kernel)
+
+    def cost(self, kernel: ConvolutionKernel, device: CpuDevice) -> float:
+        vectors = ceil_div(kernel.groups * kernel.channels, device.lanes)
+        rearranging = 0 if kernel.depth == kernel.channels == 1 else kernel.input.size * kernel.channels
+        return kernel.pixels * (vectors + 1) * (kernel.taps * kernel.depth * self.tap_cycles + 2) + rearranging
+
+    def symbol(self, kernel: ConvolutionKernel) -> str:
+        return "depthwise"
+
+    def emit(self, kernel: ConvolutionKernel, planner: Planner[CpuDevice]) -> None:
+        device = planner.device
+        kernel = rewrites.as_depthwise(kernel, planner)
+        channels = kernel.groups
+        weights = rewrites.pack_panels(kernel.weights.move_axis(0, 1), device.lanes, planner)
+        _, batch, height, _, _ = kernel.output.shape
+        pieces = device.split(
+            batch * height, channels, self.cost(kernel, device), row_step=2, column_step=4 * device.lanes
+        )
+        planner.add(
+            CpuCommand(
+                device.kernel(self.symbol(kernel)),
+                "Convolution",
+                convolution_argument(kernel, weights, channels, device),
+                pieces,
+                scratch_bytes=kernel.taps * TILE_WIDTH * POINTER_BYTES + channels * FLOAT_BYTES,
+                in_place=kernel.in_place,
+            )
+        )
+
+
+@dataclass(frozen=True)
+class CpuTiledDepthwise(CpuDepthwise):
+    """The common square filters, where neighbouring outputs share their loads."""
+
+    method = "tiled_depthwise"
+    tap_cycles = 0.7
+
+    def accepts(self, kernel: ConvolutionKernel, device: CpuDevice) -> bool:
+        taps, stride, dilation, _ = kernel.vertical
+        square = kernel.horizontal[:3] == kernel.vertical[:3] and dilation == kernel.depth == 1
+        return square and (taps, stride) in TILED_FILTERS and super().accepts(kernel, device)
+
+    def symbol(self, kernel: ConvolutionKernel) -> str:
+        taps, stride, _, _ = kernel.vertical
+        return f"depthwise_{taps}x{taps}_s{stride}"

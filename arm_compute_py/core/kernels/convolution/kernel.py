@@ -1,0 +1,63 @@
+"""What a convolution computes."""
+
+import math
+from dataclasses import dataclass
+
+from arm_compute_py.core.kernel import Kernel
+from arm_compute_py.core.kernels.expression import Operation
+from arm_compute_py.core.kernels.spatial import Slide
+from arm_compute_py.core.view import View
+
+
+@dataclass(frozen=True)
+class ConvolutionKernel(Kernel):
+    """output = activation(input * weights + bias + residual), with zeros round the input.
+
+    Input, output and residual are (group, batch, height, width, channel), and the output's channels are adjacent.
+    Weights are (group, output channel, height, width, input channel), and the bias (group, output channel).
+    A batched matrix product is a 1x1 convolution with a group for each matrix.
+    """
+
+    family = "convolution"
+    takes_any_pitch = True
+
+    input: View
+    weights: View
+    output: View
+    vertical: Slide = Slide()
+    horizontal: Slide = Slide()
+    bias: View | None = None
+    residual: View | None = None
+    activation: Operation | None = None
+
+    @property
+    def groups(self) -> int:
+        return self.weights.shape[0]
+
+    @property
+    def channels(self) -> int:
+        """Of one group's output."""
+        return self.weights.shape[1]
+
+    @property
+    def depth(self) -> int:
+        """The channels of one group's input."""
+        return self.weights.shape[4]
+
+    @property
+    def taps(self) -> int:
+        return self.vertical.taps * self.horizontal.taps
+
+    @property
+    def pixels(self) -> int:
+        """Of the output, over the whole batch."""
+        return math.prod(self.output.shape[1:4])
+
+    @property
+    def is_pointwise(self) -> bool:
+        same_pixels = self.input.shape[:4] == self.output.shape[:4]
+        return same_pixels and self.vertical.is_identity and self.horizontal.is_identity
+
+    @property
+    def in_place(self) -> list[tuple[View, View]]:
+        return [] if self.residual is None else [(self.residual, self.output)]

@@ -1,0 +1,77 @@
+"""Copies between any strides, which carry every way of moving data."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from arm_compute_py.core.cpu import CpuCommand, CpuDevice, CpuVariant
+from arm_compute_py.core.kernel import Kernel, Planner
+from arm_compute_py.core.kernels.strided import BYTES_PER_CYCLE, simplify, space_argument, split_space, strided_argument
+from arm_compute_py.core.view import View
+
+
+@dataclass(frozen=True)
+class CopyKernel(Kernel):
+    """Views of one shape and item size. A broadcast input fills."""
+
+    family = "copy"
+    takes_any_pitch = True
+
+    input: View
+    output: View
+    exclusive: bool = False
+    """No other kernel writes these elements of the output, so the input's producer may write them itself."""
+
+    def walk(self) -> tuple[View, View]:
+        """Input and output with the output's fastest axis last and the input's, if it is another, before it."""
+        output, source = simplify([self.output, self.input])
+        if abs(source.strides[-1]) > 1 and 1 in source.strides[:-1]:
+            fastest = source.strides.index(1)
+            return source.move_axis(fastest, -2), output.move_axis(fastest, -2)
+        return source, output
+
+
+@dataclass(frozen=True)
+class CpuCopy(CpuVariant[CopyKernel]):
+    method = "copy"
+
+    def emit(self, kernel: CopyKernel, planner: Planner[CpuDevice]) -> None:
+        source, output = kernel.walk()
+        arguments = {
+            "space": space_argument(output),
+            "input": strided_argument(source),
+            "output": strided_argument(output),
+        }
+        cycles = 2 * output.size * output.dtype.itemsize / BYTES_PER_CYCLE
+        pieces = split_space(output, cycles, planner.device)
+        planner.add(CpuCommand(planner.device.kernel("copy"), "CopyArguments", arguments, pieces))
+
+
+CopyKernel.variants += [CpuCopy()]
+
+
+def with_adjacent_columns(view: View, planner: Planner[Any]) -> View:
+    """The view, or a copy if its last axis is strided."""
+    return view if view.has_adjacent_columns else planner.contiguous(view)
+
+
+def reshape_with_adjacent_columns(view: View, shape: Sequence[int], planner: Planner[Any]) -> View:
+    reshaped = view.try_reshape(shape)
+    if reshaped is not None and reshaped.has_adjacent_columns:
+        return reshaped
+    return reshape_contiguous(planner.contiguous(view), shape)
+
+
+def reshape_contiguous(view: View, shape: Sequence[int]) -> View:
+    return view.restride(shape, View.empty(shape, view.dtype).strides)
+
+
+def pad(source: View, output: View, before: Sequence[int], value: float, run: Callable[[Kernel], None]) -> None:
+    """Copy into a larger tensor, `before` elements in along each axis, and fill the rest with a value."""
+    filler = View.filled(value, dtype=output.dtype)
+    for axis, (begin, extent) in enumerate(zip(before, source.shape, strict=True)):
+        for border in (output.slice_axis(axis, 0, begin), output.slice_axis(axis, begin + extent, None)):
+            if border.size:
+                run(CopyKernel(filler.broadcast_to(border.shape), border))
+        output = output.slice_axis(axis, begin, begin + extent)
+    run(CopyKernel(source, output, exclusive=True))

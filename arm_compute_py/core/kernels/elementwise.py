@@ -1,0 +1,80 @@
+"""A short fused chain of elementwise operations, with any strides and broadcasting."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from arm_compute_py.core.cpu import CpuCommand, CpuDevice, CpuVariant
+from arm_compute_py.core.data_types import DataType
+from arm_compute_py.core.kernel import Kernel, Planner
+from arm_compute_py.core.kernels.expression import Expression, Operand, Operation
+from arm_compute_py.core.kernels.strided import BYTES_PER_CYCLE, simplify, space_argument, split_space, strided_argument
+from arm_compute_py.core.library import declared
+from arm_compute_py.core.view import View
+
+
+@dataclass(frozen=True)
+class ElementwiseKernel(Kernel):
+    """Every view in the expression has the output's shape."""
+
+    family = "elementwise"
+    takes_any_pitch = True
+
+    expression: Expression
+    output: View
+
+    @property
+    def in_place(self) -> list[tuple[View, View]]:
+        return [(view, self.output) for view in self.expression.inputs()]
+
+
+def fits_one_kernel(expression: Expression) -> bool:
+    limits = declared()
+    return bool(
+        expression.node_count() <= 4 * limits.MAX_CHAIN_STEPS
+        and len(expression.steps()) <= limits.MAX_CHAIN_STEPS
+        and len(expression.inputs()) <= limits.MAX_CHAIN_INPUTS
+    )
+
+
+def span_arguments(operation: Operation, dtype: DataType, device: CpuDevice) -> dict[str, Any]:
+    """The C function for an operation on one type, and its parameters."""
+    function = device.library.function(f"acl_{operation.name}_{dtype}", "Span")
+    return {"operation": function, "parameters": [operation.alpha, operation.beta]}
+
+
+@dataclass(frozen=True)
+class CpuElementwise(CpuVariant[ElementwiseKernel]):
+    method = "elementwise"
+
+    def emit(self, kernel: ElementwiseKernel, planner: Planner[CpuDevice]) -> None:
+        device, block_bytes = planner.device, declared().CHAIN_BLOCK_BYTES
+        inputs, steps = kernel.expression.inputs(), kernel.expression.steps()
+        values: list[Operand] = [*inputs, *steps]
+        output, *operands = simplify([kernel.output, *inputs])
+        arguments = {
+            "space": space_argument(output),
+            "block_size": block_bytes // max(value.dtype.itemsize for value in values),
+            "input_count": len(inputs),
+            "step_count": len(steps),
+            "inputs": [strided_argument(view) for view in operands],
+            "output": strided_argument(output),
+            "steps": [
+                span_arguments(step.operation, step.operands[0].dtype, device)
+                | {"operands": [values.index(operand) for operand in step.operands]}
+                for step in steps
+            ],
+        }
+        cycles = output.size * sum(value.dtype.itemsize for value in values) / BYTES_PER_CYCLE
+        planner.add(
+            CpuCommand(
+                device.kernel("elementwise"),
+                "ElementwiseArguments",
+                arguments,
+                split_space(output, cycles, device),
+                scratch_bytes=len(values) * block_bytes,
+                in_place=kernel.in_place,
+            )
+        )
+
+
+ElementwiseKernel.variants += [CpuElementwise()]

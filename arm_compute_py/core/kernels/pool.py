@@ -1,0 +1,55 @@
+"""Max, average and L2 pooling."""
+
+from dataclasses import dataclass
+
+from arm_compute_py.core.cpu import CpuCommand, CpuDevice, CpuVariant
+from arm_compute_py.core.kernel import Kernel, Planner
+from arm_compute_py.core.kernels.copy import with_adjacent_columns
+from arm_compute_py.core.kernels.spatial import Slide, image_argument
+from arm_compute_py.core.library import declared
+from arm_compute_py.core.view import View
+from arm_compute_py.core.window import ceil_div
+
+POOL_KINDS = ("max", "average", "l2")
+
+
+@dataclass(frozen=True)
+class PoolKernel(Kernel):
+    """Views are (batch, height, width, channel), and the output's channels are adjacent. Padding is never read."""
+
+    family = "pool"
+    takes_any_pitch = True
+
+    kind: str
+    input: View
+    output: View
+    vertical: Slide
+    horizontal: Slide
+    counted_rows: tuple[int, int]
+    counted_columns: tuple[int, int]
+    """A mean divides by the number of taps in these half-open ranges of the input's coordinates."""
+
+
+@dataclass(frozen=True)
+class CpuPool(CpuVariant[PoolKernel]):
+    method = "pool"
+
+    def emit(self, kernel: PoolKernel, planner: Planner[CpuDevice]) -> None:
+        device = planner.device
+        arguments = {
+            "input": image_argument(with_adjacent_columns(kernel.input, planner)),
+            "output": image_argument(kernel.output),
+            "vertical": kernel.vertical,
+            "horizontal": kernel.horizontal,
+            "counted_rows": kernel.counted_rows,
+            "counted_columns": kernel.counted_columns,
+            "kind": getattr(declared(), f"POOL_{kernel.kind.upper()}"),
+        }
+        channels = kernel.output.shape[-1]
+        pixels = kernel.output.size // channels
+        cycles = 3 * pixels * ceil_div(channels, device.lanes) * kernel.vertical.taps * kernel.horizontal.taps
+        pieces = device.split(pixels, channels, cycles, column_step=4 * device.lanes)
+        planner.add(CpuCommand(device.kernel("pool"), "PoolArguments", arguments, pieces))
+
+
+PoolKernel.variants += [CpuPool()]

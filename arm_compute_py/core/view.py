@@ -1,0 +1,226 @@
+"""Tensors as kernels see them: strided views of storage that has no address until a plan is linked.
+
+Permuting, slicing, broadcasting and most reshapes only make another view, so they cost nothing at run time.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from arm_compute_py.core.data_types import FLOAT32, Array, DataType, contiguous_array, data_type
+from arm_compute_py.core.errors import Error
+from arm_compute_py.core.quantization import QuantizationInfo
+from arm_compute_py.core.tensor_info import Shape, TensorInfo
+
+Index: TypeAlias = int | slice | None
+
+# Far more than any device holds, and small enough that no offset overflows in a kernel.
+MAX_TENSOR_BYTES = 2**39
+
+
+@dataclass(eq=False)
+class Storage:
+    """Bytes that will lie in the arena, or in an input or output of the plan."""
+
+    nbytes: int
+
+
+@dataclass(eq=False)
+class Constant(Storage):
+    """Bytes that are known when the plan is made."""
+
+    array: Array = field(repr=False)
+
+
+@dataclass(eq=False)
+class Resident(Storage):
+    """A constant in a back end's own memory, usually packed."""
+
+    memory: object = field(repr=False)
+
+
+@dataclass(frozen=True)
+class View:
+    """Strides and the offset count elements."""
+
+    storage: Storage = field(repr=False)
+    dtype: DataType
+    shape: Shape
+    strides: Shape
+    offset: int = 0
+    quantization: QuantizationInfo | None = None
+
+    @classmethod
+    def empty(cls, shape: Sequence[int], dtype: DataType = FLOAT32, order: Sequence[int] | None = None) -> "View":
+        """A view of new storage. `order` lists the axes from the slowest in memory to the fastest."""
+        strides, size = [0] * len(shape), 1
+        for axis in reversed(range(len(shape)) if order is None else order):
+            strides[axis] = size
+            size *= shape[axis]
+        if size * dtype.itemsize > MAX_TENSOR_BYTES:
+            raise Error(f"a tensor of {dtype}{tuple(shape)} is over the limit of {MAX_TENSOR_BYTES >> 30} GiB")
+        return cls(Storage(size * dtype.itemsize), dtype, tuple(shape), tuple(strides))
+
+    @classmethod
+    def of_info(cls, info: TensorInfo) -> "View":
+        return replace(cls.empty(info.static_shape, info.dtype), quantization=info.quantization)
+
+    @classmethod
+    def of_array(cls, array: Array, quantization: QuantizationInfo | None = None) -> "View":
+        """A constant. It has a copy of its own, so a later write to the array does not reach it."""
+        return cls.adopting(np.array(array, order="C"), quantization)
+
+    @classmethod
+    def adopting(cls, array: Array, quantization: QuantizationInfo | None = None) -> "View":
+        """A constant over an array that nothing will write to again."""
+        array = contiguous_array(array)
+        dense = cls.empty(array.shape, data_type(array.dtype))
+        return replace(dense, storage=Constant(array.nbytes, array), quantization=quantization)
+
+    @classmethod
+    def filled(cls, value: float, shape: Sequence[int] = (), dtype: DataType = FLOAT32) -> "View":
+        return cls.adopting(np.array(value, dtype)).broadcast_to(shape)
+
+    @property
+    def info(self) -> TensorInfo:
+        return TensorInfo(self.shape, self.dtype, self.quantization)
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def is_constant(self) -> bool:
+        return isinstance(self.storage, Constant | Resident)
+
+    @property
+    def value(self) -> Array:
+        """The contents of a constant."""
+        if not isinstance(self.storage, Constant):
+            raise Error(f"{self.info} is computed at run time, expected a constant")
+        flat = self.storage.array.reshape(-1).view(self.dtype)[self.offset :]
+        strides = [stride * self.dtype.itemsize for stride in self.strides]
+        return np.lib.stride_tricks.as_strided(flat, self.shape, strides, writeable=False)
+
+    @property
+    def order(self) -> tuple[int, ...]:
+        """The axes from the slowest in memory to the fastest."""
+        return tuple(sorted(range(self.rank), key=lambda axis: (-abs(self.strides[axis]), self.shape[axis] == 1)))
+
+    @property
+    def is_contiguous(self) -> bool:
+        return self.size <= 1 or merge_axes([self])[1] == [(1,)]
+
+    @property
+    def covers_storage(self) -> bool:
+        """Whether this is the whole of its storage, with the axes in any order."""
+        return self.size * self.dtype.itemsize == self.storage.nbytes and self.permute(self.order).is_contiguous
+
+    @property
+    def has_adjacent_columns(self) -> bool:
+        return self.rank == 0 or self.shape[-1] == 1 or self.strides[-1] == 1
+
+    def steps_like(self, other: "View") -> bool:
+        """Whether both have one shape, and lay it out alike."""
+        return self.shape == other.shape and all(
+            extent == 1 or ours == theirs
+            for extent, ours, theirs in zip(self.shape, self.strides, other.strides, strict=True)
+        )
+
+    def permute(self, order: Sequence[int]) -> "View":
+        return self.restride([self.shape[axis] for axis in order], [self.strides[axis] for axis in order])
+
+    def move_axis(self, source: int, destination: int) -> "View":
+        order = list(range(self.rank))
+        moved = order.pop(source)
+        order.insert(destination % self.rank, moved)
+        return self.permute(order)
+
+    def insert_axis(self, position: int) -> "View":
+        """With a new axis of extent one, which is at `position` in the result."""
+        return self[None].move_axis(0, position)
+
+    def split_axis(self, axis: int, extents: Sequence[int]) -> "View":
+        """One axis as several, the slowest first."""
+        axis %= self.rank
+        strides = [self.strides[axis] * math.prod(extents[index + 1 :]) for index in range(len(extents))]
+        return self.restride(
+            [*self.shape[:axis], *extents, *self.shape[axis + 1 :]],
+            [*self.strides[:axis], *strides, *self.strides[axis + 1 :]],
+        )
+
+    def broadcast_to(self, shape: Sequence[int]) -> "View":
+        added = len(shape) - self.rank
+        if added < 0 or any(ours not in (1, theirs) for ours, theirs in zip(self.shape, shape[added:], strict=True)):
+            raise Error(f"shape {self.shape} does not broadcast to {tuple(shape)}")
+        kept = [stride if extent != 1 else 0 for extent, stride in zip(self.shape, self.strides, strict=True)]
+        return self.restride(shape, [0] * added + kept)
+
+    def try_reshape(self, shape: Sequence[int]) -> "View | None":
+        """The same elements in C order under another shape of the same size, if strides can express that."""
+        if self.size <= 1:
+            return self.restride(shape, [1] * len(shape))
+        extents, (steps,) = merge_axes([self])
+        runs = list(zip(extents, steps, strict=True))
+        strides: list[int] = []
+        remaining, stride = runs.pop()
+        for extent in reversed(shape):
+            if remaining == 1 and extent > 1:
+                remaining, stride = runs.pop()
+            if remaining % extent:
+                return None
+            strides.append(stride)
+            remaining, stride = remaining // extent, stride * extent
+        return self.restride(shape, strides[::-1])
+
+    def restride(self, shape: Sequence[int], strides: Sequence[int], shift: int = 0) -> "View":
+        return View(self.storage, self.dtype, tuple(shape), tuple(strides), self.offset + shift, self.quantization)
+
+    def slice_axis(self, axis: int, begin: int | None, end: int | None, step: int = 1) -> "View":
+        return self[(*[slice(None)] * (axis % self.rank), slice(begin, end, step))]
+
+    def __getitem__(self, key: Index | tuple[Index, ...]) -> "View":
+        """NumPy's basic indexing, without the ellipsis."""
+        shape, strides, shift, axis = [], [], 0, 0
+        for index in key if isinstance(key, tuple) else (key,):
+            if index is None:
+                shape.append(1)
+                strides.append(0)
+                continue
+            picked = range(self.shape[axis])[index]
+            if isinstance(picked, range):
+                shape.append(len(picked))
+                strides.append(self.strides[axis] * (picked.step if len(picked) > 1 else 1))
+                shift += self.strides[axis] * picked.start if picked else 0
+            else:
+                shift += self.strides[axis] * picked
+            axis += 1
+        return self.restride([*shape, *self.shape[axis:]], [*strides, *self.strides[axis:]], shift)
+
+
+def merge_axes(views: Sequence[View]) -> tuple[Shape, list[Shape]]:
+    """The fewest axes that walk views of one shape in the same order: their extents, and each view's strides."""
+    extents: list[int] = []
+    axes: list[Shape] = []
+    for extent, *strides in zip(views[0].shape, *(view.strides for view in views), strict=True):
+        if extent == 1:
+            continue
+        if axes and all(outer == inner * extent for outer, inner in zip(axes[-1], strides, strict=True)):
+            extents[-1] *= extent
+            axes[-1] = tuple(strides)
+        else:
+            extents.append(extent)
+            axes.append(tuple(strides))
+    return tuple(extents), [tuple(strides[index] for strides in axes) for index in range(len(views))]
+
+
+def inverse_order(order: Sequence[int]) -> tuple[int, ...]:
+    """The permutation that undoes `order`."""
+    return tuple(sorted(range(len(order)), key=order.__getitem__))
