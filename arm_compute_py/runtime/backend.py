@@ -1,0 +1,78 @@
+"""What a back end provides: memory, and the replay of commands."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+from arm_compute_py.core.data_types import Array, DataType
+from arm_compute_py.core.kernel import Command, Device
+from arm_compute_py.core.tensor_info import Shape
+from arm_compute_py.core.view import Storage
+
+
+class DeviceArray(ABC):
+    """An array in a device's own memory."""
+
+    shape: Shape
+    dtype: DataType
+
+    @abstractmethod
+    def __getitem__(self, key: Any) -> "DeviceArray":
+        """A view, by NumPy's basic indexing."""
+
+    @abstractmethod
+    def read(self) -> Array: ...
+
+    @abstractmethod
+    def write(self, array: Array) -> None: ...
+
+
+Data: TypeAlias = Array | DeviceArray
+
+
+class Entry(NamedTuple):
+    """A command, and where it came from."""
+
+    layer: str
+    variant: str
+    command: Command
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Commands, and a home for every storage that they name other than a constant."""
+
+    entries: Sequence[Entry]
+    inputs: Sequence[Storage]
+    outputs: Sequence[Storage]
+    arena_offsets: Mapping[Storage, int]
+    arena_bytes: int
+
+
+class Executable(ABC):
+    """A linked listing. It is immutable, so several threads may run it at once."""
+
+    @abstractmethod
+    def run(self, inputs: Sequence[Data], outputs: Sequence[Data], seconds: list[float] | None = None) -> None:
+        """Host arrays are contiguous and aligned, and no output overlaps another operand.
+
+        With `seconds`, appends the time that each entry took.
+        """
+
+
+class Backend(ABC):
+    device: Device
+    alignment: int
+    """Of each tensor in the arena, in bytes."""
+
+    @abstractmethod
+    def empty(self, shape: Shape, dtype: DataType) -> Data:
+        """For a Tensor."""
+
+    @abstractmethod
+    def allocate_weights(self, nbytes: int) -> object:
+        """The `memory` of a `Resident`."""
+
+    @abstractmethod
+    def link(self, listing: Listing) -> Executable: ...

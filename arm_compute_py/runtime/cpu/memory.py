@@ -1,0 +1,52 @@
+"""Aligned host memory, on huge pages where the system has them."""
+
+import mmap
+import threading
+from contextlib import suppress
+
+import numpy as np
+
+from arm_compute_py.core.data_types import Array
+from arm_compute_py.core.errors import Error
+from arm_compute_py.core.window import round_up
+
+CACHE_LINE = 64
+HUGE_PAGE = 2 << 20
+SLAB_BYTES = 4 * HUGE_PAGE
+
+
+def allocate(nbytes: int) -> Array:
+    """Uninitialized bytes that start at a cache line."""
+    huge = nbytes >= HUGE_PAGE // 4
+    alignment = HUGE_PAGE if huge else CACHE_LINE
+    size = round_up(nbytes, alignment) + alignment
+    try:
+        raw = np.frombuffer(_map_huge_pages(size), np.uint8) if huge else np.empty(size, np.uint8)
+    except (MemoryError, OSError) as error:
+        raise Error(f"cannot allocate {nbytes:,} bytes: {error}") from error
+    start = -raw.ctypes.data % alignment
+    return raw[start : start + nbytes]
+
+
+def _map_huge_pages(nbytes: int) -> mmap.mmap:
+    pages = mmap.mmap(-1, nbytes, flags=mmap.MAP_PRIVATE)
+    with suppress(AttributeError, OSError):
+        pages.madvise(mmap.MADV_HUGEPAGE)
+    return pages
+
+
+class SlabAllocator:
+    """Lays a network's weights end to end, so that they share huge pages. A slab is freed with its last tenant."""
+
+    def __init__(self) -> None:
+        self._free = np.empty(0, np.uint8)
+        self._lock = threading.Lock()
+
+    def allocate(self, nbytes: int) -> Array:
+        if not HUGE_PAGE // 32 <= nbytes < HUGE_PAGE:
+            return allocate(nbytes)
+        with self._lock:
+            if self._free.size < nbytes:
+                self._free = allocate(SLAB_BYTES)
+            block, self._free = self._free[:nbytes], self._free[round_up(nbytes, CACHE_LINE) :]
+        return block

@@ -1,0 +1,143 @@
+"""The one definition of an operator: the single layer, the graph node and what validation tests."""
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from arm_compute_py.core.errors import Error, naming
+from arm_compute_py.core.tensor_info import TensorInfo
+from arm_compute_py.core.view import View
+from arm_compute_py.runtime.context import Context, default_context
+from arm_compute_py.runtime.layer import Layer
+from arm_compute_py.runtime.plan import Plan
+from arm_compute_py.runtime.program import Program, Result
+from arm_compute_py.runtime.tensor import Tensor, as_operand, constant_view
+
+
+@dataclass(frozen=True, kw_only=True)
+class Function(ABC):
+    """An operator and its attributes. A subclass is a frozen dataclass that defines `lower`."""
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            object.__setattr__(self, field.name, _hashable(getattr(self, field.name)))
+
+    @abstractmethod
+    def lower(self, program: Program, /, *inputs: Any, **unused: Any) -> Result | tuple[Result, ...]:
+        """Check the inputs, which are views, add the kernels to the program, and return the outputs."""
+
+    @property
+    def output_count(self) -> int:
+        return 1
+
+    @property
+    def static_inputs(self) -> Sequence[int]:
+        """The positions of the inputs whose values `lower` reads, such as a shape."""
+        return ()
+
+    def __call__(self, *inputs: Any, context: Context | None = None, out: Any = None) -> Any:
+        """Run once. The plan is cached by the inputs' shapes and types, and their contents never are."""
+        context = context or default_context()
+        operands = [as_operand(operand) for operand in inputs]
+        static = self.static_inputs
+        key = (self, *[_signature(operand, index in static) for index, operand in enumerate(operands)])
+        layer = context.layers.get(key)
+        if layer is None:
+            described = [
+                operand if operand is None or index in static else _info_of(operand)
+                for index, operand in enumerate(operands)
+            ]
+            layer = context.layers.put(key, self.configure(*described, context=context))
+        return layer.run(*[operands[index] for index in layer.positions], out=out)
+
+    def validate(self, *inputs: Any) -> Any:
+        """The output's `TensorInfo`, or a tuple of them, or else an `Error`. Inputs are infos or arrays."""
+        views = [_described_view(operand, index in self.static_inputs) for index, operand in enumerate(inputs)]
+        infos = tuple(result.info for result in self.apply(Program(), views))
+        return infos[0] if self.output_count == 1 else infos
+
+    def configure(self, *inputs: Any, context: Context | None = None) -> Layer:
+        """Plan once, to run many times. Each `TensorInfo` is an input of `run`, and each array a constant."""
+        positions = [index for index, operand in enumerate(inputs) if isinstance(operand, TensorInfo)]
+        views = [
+            View.of_info(operand) if isinstance(operand, TensorInfo) else constant_view(operand) for operand in inputs
+        ]
+        program = Program()
+        results = self.apply(program, views)
+        named_inputs = {_operand_name(type(self), index): view for index in positions if (view := views[index])}
+        named_outputs = {f"result {index}": result for index, result in enumerate(results)}
+        return Layer(Plan(context or default_context(), program, named_inputs, named_outputs), positions)
+
+    def bind(self, *operands: object, name: str | None = None) -> "Binding":
+        """For a `Stream`. Operands are streams, arrays or `.npy` paths. With no stream, its tail comes first."""
+        return Binding(self, operands, name)
+
+    def apply(self, program: Program, inputs: Sequence[Result | None], name: str = "") -> tuple[Result, ...]:
+        """Lower as one layer, which errors and profiles then name."""
+        kind = type(self).__name__
+        program.layer = name or kind
+        with naming(f"{kind} {name!r}" if name else kind):
+            _check_operands(type(self), inputs)
+            results = self.lower(program, *inputs)
+        return results if isinstance(results, tuple) else (results,)
+
+
+@dataclass(frozen=True)
+class Binding:
+    function: Function
+    operands: tuple[object, ...]
+    name: str | None
+
+
+def _hashable(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    return tuple(map(_hashable, value)) if isinstance(value, list | tuple) else value
+
+
+def _signature(operand: Any, with_value: bool) -> object:
+    if operand is None:
+        return None
+    if with_value:
+        return operand.shape, operand.dtype, np.asarray(operand).tobytes()
+    return operand.info if isinstance(operand, Tensor) else (operand.shape, operand.dtype)
+
+
+def _info_of(operand: Any) -> TensorInfo:
+    return operand.info if isinstance(operand, Tensor) else TensorInfo(operand.shape, operand.dtype)
+
+
+def _described_view(operand: Any, with_value: bool) -> View | None:
+    if isinstance(operand, TensorInfo):
+        return View.of_info(operand)
+    return constant_view(operand) if with_value or operand is None else View.of_info(_info_of(as_operand(operand)))
+
+
+@cache
+def _parameters(kind: type[Function]) -> list[inspect.Parameter]:
+    return list(inspect.signature(kind.lower).parameters.values())[2:]
+
+
+def _operand_name(kind: type[Function], index: int) -> str:
+    parameters = _parameters(kind)
+    parameter = parameters[min(index, len(parameters) - 1)]
+    return f"{parameter.name}[{index}]" if parameter.kind is parameter.VAR_POSITIONAL else parameter.name
+
+
+def _check_operands(kind: type[Function], inputs: Sequence[Result | None]) -> None:
+    parameters = _parameters(kind)
+    variadic = any(parameter.kind is parameter.VAR_POSITIONAL for parameter in parameters)
+    if len(inputs) > len(parameters) and not variadic:
+        raise Error(f"got {len(inputs)} inputs, expected {', '.join(parameter.name for parameter in parameters)}")
+    for index in range(max(len(inputs), len(parameters) - variadic)):
+        parameter = parameters[min(index, len(parameters) - 1)]
+        operand = inputs[index] if index < len(inputs) else None
+        if operand is None and parameter.default is parameter.empty:
+            raise Error(f"{parameter.name} is missing")
+        if operand is not None and not isinstance(operand, View):
+            raise Error(f"{parameter.name} has a shape that depends on the data, which only a network's output may")

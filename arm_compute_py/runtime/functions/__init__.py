@@ -1,0 +1,10 @@
+"""The operators. Each is a `Function`, named as in the Arm Compute Library without the NE or CL prefix."""
+
+from arm_compute_py.runtime.functions.activation import *
+from arm_compute_py.runtime.functions.arithmetic import *
+from arm_compute_py.runtime.functions.convolution import *
+from arm_compute_py.runtime.functions.detection import *
+from arm_compute_py.runtime.functions.matrix import *
+from arm_compute_py.runtime.functions.movement import *
+from arm_compute_py.runtime.functions.normalization import *
+from arm_compute_py.runtime.functions.pooling import *

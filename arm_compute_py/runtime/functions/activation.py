@@ -1,0 +1,100 @@
+"""Activations, alone or as another Function's `activation=`."""
+
+import math
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import NamedTuple, TypeAlias
+
+from arm_compute_py.core.errors import Error, require_choice
+from arm_compute_py.core.kernels.expression import Expression, Operation
+from arm_compute_py.core.view import View
+from arm_compute_py.runtime.function import Function
+from arm_compute_py.runtime.functions.checks import require_float
+from arm_compute_py.runtime.program import Program
+
+__all__ = ["ActivationLayer"]
+
+
+class _Kind(NamedTuple):
+    alpha: float | None = None
+    beta: float | None = None
+    operation: Callable[[float, float], Operation | None] | None = None
+    """Where it is not the operation of the same name."""
+
+
+ACTIVATIONS = {
+    "identity": _Kind(operation=lambda alpha, beta: None),
+    "relu": _Kind(operation=lambda alpha, beta: Operation("clamp", 0, math.inf)),
+    "relu6": _Kind(operation=lambda alpha, beta: Operation("clamp", 0, 6)),
+    "bounded_relu": _Kind(6, operation=lambda alpha, beta: Operation("clamp", 0, alpha)),
+    "lu_bounded_relu": _Kind(6, 0, operation=lambda alpha, beta: Operation("clamp", beta, alpha)),
+    "leaky_relu": _Kind(0.01),
+    "elu": _Kind(1),
+    "soft_relu": _Kind(),
+    "logistic": _Kind(),
+    "sigmoid": _Kind(operation=lambda alpha, beta: Operation("logistic")),
+    "tanh": _Kind(1, 1),
+    "hard_sigmoid": _Kind(1 / 6, 0.5),
+    "hard_swish": _Kind(1 / 6, 0.5),
+    "swish": _Kind(1),
+    "gelu": _Kind(),
+    "abs": _Kind(),
+    "square": _Kind(),
+    "sqrt": _Kind(),
+    "linear": _Kind(1, 0),
+}
+
+
+@dataclass(frozen=True)
+class ActivationLayer(Function):
+    """An activation. `alpha` and `beta` are ACL's `a` and `b`, and their defaults are in brackets.
+
+    | kind | result |
+    |---|---|
+    | identity, abs, square, sqrt | as named |
+    | relu; relu6 | max(x, 0); that, at most 6 |
+    | bounded_relu; lu_bounded_relu | x clamped to [0, alpha (6)]; to [beta (0), alpha (6)] |
+    | leaky_relu; elu | x, but below zero alpha (0.01) * x; alpha (1) * (exp(x) - 1) |
+    | soft_relu | log(1 + exp(x)) |
+    | logistic or sigmoid; swish | 1 / (1 + exp(-x)); x * logistic(alpha (1) * x) |
+    | tanh | alpha (1) * tanh(beta (1) * x) |
+    | hard_sigmoid; hard_swish | alpha (1/6) * x + beta (0.5), clamped to [0, 1]; x times that |
+    | gelu | x times the normal distribution function of x |
+    | linear | alpha (1) * x + beta (0) |
+    """
+
+    kind: str = "relu"
+    _: KW_ONLY
+    alpha: float | None = None
+    beta: float | None = None
+
+    @property
+    def operation(self) -> Operation | None:
+        name = str(self.kind).lower()
+        require_choice("activation", name, ACTIVATIONS)
+        kind = ACTIVATIONS[name]
+        values = []
+        for parameter, given, default in (("alpha", self.alpha, kind.alpha), ("beta", self.beta, kind.beta)):
+            if given is not None and (default is None or not isinstance(given, int | float)):
+                raise Error(
+                    f"{parameter} is {given!r}, but {name} takes {'no ' + parameter if default is None else 'a number'}"
+                )
+            values.append(float(default or 0) if given is None else float(given))
+        return kind.operation(*values) if kind.operation else Operation(name, *values)
+
+    def lower(self, program: Program, x: View) -> View:
+        require_float(x=x)
+        return program.compute(operation(x)) if (operation := self.operation) else x
+
+
+Activation: TypeAlias = str | ActivationLayer | None
+
+
+def activation_operation(activation: Activation) -> Operation | None:
+    if activation is None:
+        return None
+    return (activation if isinstance(activation, ActivationLayer) else ActivationLayer(activation)).operation
+
+
+def activated(expression: Expression, activation: Activation) -> Expression:
+    return operation(expression) if (operation := activation_operation(activation)) else expression

@@ -1,0 +1,166 @@
+"""Convolutions over pictures."""
+
+import itertools
+import math
+from dataclasses import dataclass
+
+from arm_compute_py.core.errors import Error
+from arm_compute_py.core.kernels.convolution import ConvolutionKernel
+from arm_compute_py.core.kernels.spatial import Slide
+from arm_compute_py.core.view import View
+from arm_compute_py.runtime.functions.activation import Activation, activation_operation
+from arm_compute_py.runtime.functions.checks import checked_integers, require_float, require_rank, require_shape
+from arm_compute_py.runtime.functions.spatial import Pair, SlidingFunction, relabel
+from arm_compute_py.runtime.program import Program
+
+__all__ = ["ConvolutionLayer", "DeconvolutionLayer", "DepthwiseConvolutionLayer"]
+
+
+def by_group(image: View, groups: int) -> View:
+    """(batch, height, width, channel) as (group, batch, height, width, channel within the group)."""
+    return image.split_axis(-1, (groups, image.shape[-1] // groups)).move_axis(-2, 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FilterFunction(SlidingFunction):
+    """`weights_layout` is any order of O (output channels), H, W and I (the input channels of one group)."""
+
+    weights_layout: str = "OHWI"
+    activation: Activation = None
+
+    def filters(self, weights: View) -> View:
+        """The weights as OHWI."""
+        if not isinstance(self.weights_layout, str) or sorted(self.weights_layout) != sorted("OHWI"):
+            raise Error(f"weights_layout is {self.weights_layout!r}, expected an order of O, H, W and I")
+        require_rank(4, weights=weights)
+        return relabel(weights, self.weights_layout, "OHWI")
+
+    def grouped_filters(self, weights: View, depth: int, groups: int) -> View:
+        """The weights as (group, O, H, W, I), for an input with `depth` channels."""
+        filters = self.filters(weights)
+        channels = filters.shape[0]
+        if channels == 0 or channels % groups or filters.shape[3] * groups != depth:
+            raise Error(
+                f"weights of shape {weights.shape} ({self.weights_layout}) do not fit {depth} input channels "
+                f"({self.layout}) in {groups} group{'s' * (groups > 1)}: expected I = {depth / groups:g}"
+                + f" and O a multiple of {groups}"
+                * (groups > 1)
+            )
+        return filters.split_axis(0, (groups, channels // groups))
+
+    def convolve(self, program: Program, x: View, weights: View, bias: View | None, groups: int) -> View:
+        require_float(x=x, weights=weights, bias=bias)
+        image = self.channels_last(x)
+        batch, height, width, depth = image.shape
+        filters = self.grouped_filters(weights, depth, groups)
+        channels = groups * filters.shape[1]
+        require_shape((channels,), bias=bias)
+        vertical, horizontal = self.unpadded_slides(filters.shape[2:4])
+        vertical, rows, _ = self.slide_over(0, height, vertical)
+        horizontal, columns, _ = self.slide_over(1, width, horizontal)
+        output = View.empty((batch, rows, columns, channels))
+        program.add(
+            ConvolutionKernel(
+                by_group(image, groups),
+                filters,
+                by_group(output, groups),
+                vertical,
+                horizontal,
+                bias=bias and bias.split_axis(0, filters.shape[:2]),
+                activation=activation_operation(self.activation),
+            )
+        )
+        return self.in_layout(output)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConvolutionLayer(FilterFunction):
+    """A 2-D convolution. A cost model picks the method."""
+
+    groups: int = 1
+
+    def lower(self, program: Program, x: View, weights: View, bias: View | None = None) -> View:
+        [groups] = checked_integers("groups", self.groups, 1, minimum=1)
+        return self.convolve(program, x, weights, bias, groups)
+
+
+class DepthwiseConvolutionLayer(FilterFunction):
+    """A convolution with a group for each input channel. The weights have I = 1, and O sets the depth multiplier."""
+
+    def lower(self, program: Program, x: View, weights: View, bias: View | None = None) -> View:
+        return self.convolve(program, x, weights, bias, groups=self.channels_last(x).shape[-1])
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeconvolutionLayer(FilterFunction):
+    """A transposed convolution: input i adds to the outputs i * stride - padding + tap * dilation.
+
+    In a `weights_layout` that starts with I, as PyTorch's and ONNX's "IOHW" does, I counts all the input channels
+    and O those of one group. `output_padding` adds rows and columns at the end. "same" gives stride times the input.
+    """
+
+    groups: int = 1
+    output_padding: Pair = 0
+
+    def lower(self, program: Program, x: View, weights: View, bias: View | None = None) -> View:
+        require_float(x=x, weights=weights, bias=bias)
+        [groups] = checked_integers("groups", self.groups, 1, minimum=1)
+        image = self.channels_last(x)
+        batch, height, width, depth = image.shape
+        filters = self.grouped_filters(weights, depth, groups)
+        channels = groups * filters.shape[1]
+        require_shape((channels,), bias=bias)
+        vertical, horizontal = self.unpadded_slides(filters.shape[2:4])
+        vertical, rows = self._spread(0, height, vertical)
+        horizontal, columns = self._spread(1, width, horizontal)
+        output = View.empty((batch, rows, columns, channels))
+
+        # The outputs that are a whole number of strides apart meet the same taps, so each such set is a convolution.
+        for top, left in itertools.product(range(min(vertical.stride, rows)), range(min(horizontal.stride, columns))):
+            (row_taps, row_slide), (column_taps, column_slide) = _phase(vertical, top), _phase(horizontal, left)
+            taps = filters[:, :, row_taps, column_taps]
+            if taps.size == 0:  # only the bias reaches these outputs: a tap that reads padding alone gives that
+                taps = View.filled(0.0, (*filters.shape[:2], 1, 1, filters.shape[4]))
+                row_slide, column_slide = Slide(padding=-height), Slide()
+            program.add(
+                ConvolutionKernel(
+                    by_group(image, groups),
+                    taps,
+                    by_group(output[:, top :: vertical.stride, left :: horizontal.stride], groups),
+                    row_slide,
+                    column_slide,
+                    bias=bias and bias.split_axis(0, filters.shape[:2]),
+                    activation=activation_operation(self.activation),
+                )
+            )
+        return self.in_layout(output)
+
+    def grouped_filters(self, weights: View, depth: int, groups: int) -> View:
+        filters = self.filters(weights)
+        if not self.weights_layout.startswith("I"):
+            return super().grouped_filters(weights, depth, groups)
+        if filters.shape[0] == 0 or depth % groups or filters.shape[3] != depth:
+            raise Error(
+                f"weights of shape {weights.shape} ({self.weights_layout}) do not fit {depth} input channels "
+                f"({self.layout}): expected I = {depth}, a multiple of groups ({groups})"
+            )
+        return by_group(filters, groups)
+
+    def _spread(self, axis: int, extent: int, slide: Slide) -> tuple[Slide, int]:
+        full = slide.padded_extent(extent) + checked_integers("output_padding", self.output_padding, 2, minimum=0)[axis]
+        before, after = self.sides(axis, max(full - extent * slide.stride, 0))
+        outputs = extent * slide.stride if self.padding in ("same", "same_lower") else full - before - after
+        if outputs < 1:
+            raise Error(f"padding {self.padding!r} leaves none of the output's {full} {('rows', 'columns')[axis]}")
+        return slide._replace(padding=before), outputs
+
+
+def _phase(slide: Slide, first_output: int) -> tuple[slice, Slide]:
+    """The taps that reach an output and those whole strides after it, last tap first, and how they slide."""
+    reach = first_output + slide.padding
+    step = slide.stride // math.gcd(slide.stride, slide.dilation)
+    taps = [tap for tap in range(slide.taps) if (reach - tap * slide.dilation) % slide.stride == 0]
+    if not taps:
+        return slice(0), Slide()
+    first_input = (reach - taps[-1] * slide.dilation) // slide.stride
+    return slice(taps[-1], None, -step), Slide(len(taps), 1, step * slide.dilation // slide.stride, -first_input)

@@ -1,0 +1,87 @@
+"""Matrix products."""
+
+import math
+from dataclasses import dataclass
+
+from arm_compute_py.core.errors import Error, require_choice
+from arm_compute_py.core.kernels.convolution import ConvolutionKernel
+from arm_compute_py.core.view import View
+from arm_compute_py.runtime.function import Function
+from arm_compute_py.runtime.functions.activation import Activation, activation_operation
+from arm_compute_py.runtime.functions.checks import require_float, require_rank, require_shape
+from arm_compute_py.runtime.program import Program, broadcast_shapes
+
+__all__ = ["FullyConnectedLayer", "MatMul"]
+
+
+def multiply_matrices(
+    program: Program, a: View, b: View, bias: View | None = None, activation: Activation = None
+) -> View:
+    """(..., rows, depth) times (..., depth, columns), with broadcast batches and a bias for each column."""
+    (rows, depth), (b_depth, columns) = a.shape[-2:], b.shape[-2:]
+    if depth != b_depth:
+        raise Error(f"cannot multiply shapes {a.shape} and {b.shape}: {depth} columns meet {b_depth} rows")
+    batch = broadcast_shapes([a.shape[:-2], b.shape[:-2]])
+    output = View.empty((*batch, rows, columns))
+    if depth == 0:
+        a, b, depth = View.filled(0.0, (*batch, rows, 1)), View.filled(0.0, (1, columns)), 1
+
+    # With one matrix on the right, the whole batch is one tall product.
+    groups = 1 if math.prod(b.shape[:-2]) == 1 else math.prod(batch)
+    if output.size:
+        height = output.size // columns // groups
+        b = b if groups == 1 else b.broadcast_to((*batch, depth, columns))
+        program.add(
+            ConvolutionKernel(
+                program.reshape(a.broadcast_to((*batch, rows, depth)), (groups, 1, 1, height, depth)),
+                program.reshape(b, (groups, 1, 1, depth, columns)).move_axis(-1, 1),
+                program.reshape(output, (groups, 1, 1, height, columns)),
+                bias=bias and bias.broadcast_to((groups, columns)),
+                activation=activation_operation(activation),
+            )
+        )
+    return output
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatMul(Function):
+    """The matrix product as NumPy's `matmul` has it, of operands whose last two axes may be swapped first."""
+
+    transpose_a: bool = False
+    transpose_b: bool = False
+    activation: Activation = None
+
+    def lower(self, program: Program, a: View, b: View) -> View:
+        require_float(a=a, b=b)
+        if min(a.rank, b.rank) == 0:
+            raise Error(f"a has shape {a.shape} and b {b.shape}, expected at least one axis in each")
+        left = a[None] if a.rank == 1 else a.move_axis(-1, -2) if self.transpose_a else a
+        right = b[:, None] if b.rank == 1 else b.move_axis(-1, -2) if self.transpose_b else b
+        product = multiply_matrices(program, left, right, activation=self.activation)
+        *batch, rows, columns = product.shape
+        return program.reshape(product, (*batch, *[rows] * (a.rank > 1), *[columns] * (b.rank > 1)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class FullyConnectedLayer(Function):
+    """x times the weights, plus a bias. The weights are "OI" (outputs, inputs) or "IO".
+
+    If the last axis of x does not hold the inputs, all its axes after the first do, in C order.
+    """
+
+    weights_layout: str = "OI"
+    activation: Activation = None
+
+    def lower(self, program: Program, x: View, weights: View, bias: View | None = None) -> View:
+        require_float(x=x, weights=weights, bias=bias)
+        require_choice("weights_layout", self.weights_layout, ("OI", "IO"))
+        require_rank(2, weights=weights)
+        matrix = weights.permute((1, 0)) if self.weights_layout == "OI" else weights
+        inputs, outputs = matrix.shape
+        require_shape((outputs,), bias=bias)
+        if x.shape[-1:] != (inputs,):
+            if x.rank < 3 or math.prod(x.shape[1:]) != inputs:
+                raise Error(f"x has shape {x.shape}, but the weights ({self.weights_layout}) take {inputs} inputs")
+            x = program.reshape(x, (x.shape[0], inputs))
+        product = multiply_matrices(program, x[None], matrix, bias, self.activation)
+        return product[0]

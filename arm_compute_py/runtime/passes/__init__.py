@@ -1,0 +1,19 @@
+"""Rewrites of kernels and their memory. They know no Function, so every Function and back end has them."""
+
+from collections.abc import Sequence
+
+from arm_compute_py.core.view import View
+from arm_compute_py.runtime.passes.chains import fuse_chains
+from arm_compute_py.runtime.passes.copies import elide_copies
+from arm_compute_py.runtime.passes.dataflow import Dataflow
+from arm_compute_py.runtime.passes.epilogues import fuse_epilogues
+from arm_compute_py.runtime.program import Step
+
+
+def optimize(steps: Sequence[Step], external: Sequence[View]) -> list[Step]:
+    """`external` has the inputs and outputs, whose memory is the caller's."""
+    flow = Dataflow(steps, {view.storage for view in external})
+    flow.remove_unread()
+    for rewrite in (fuse_epilogues, fuse_chains, elide_copies):
+        rewrite(flow)
+    return list(flow.steps.values())

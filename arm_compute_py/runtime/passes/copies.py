@@ -1,0 +1,67 @@
+"""Has producers write straight to where a copy would put their result.
+
+That makes concatenation and padding free, and a plan's last kernels write to the caller's arrays.
+"""
+
+from dataclasses import dataclass, replace
+
+from arm_compute_py.core.kernel import Kernel, map_views
+from arm_compute_py.core.kernels.copy import CopyKernel
+from arm_compute_py.core.view import View, merge_axes
+from arm_compute_py.runtime.passes.dataflow import Dataflow
+
+
+def elide_copies(flow: Dataflow) -> None:
+    for index, copy in flow.each(CopyKernel):
+        source = copy.input
+        if not (copy.exclusive and flow.is_intermediate(source) and source.covers_storage):
+            continue
+        if source.storage is copy.output.storage or max(flow.writers[source.storage], default=index) >= index:
+            continue
+        placement = _Placement.of(copy)
+        users = (flow.readers[source.storage] | flow.writers[source.storage]) - {index}
+        kernels = {user: flow.steps[user].kernel for user in users}
+        if placement and all(map(placement.suits, kernels.values())):
+            flow.remove(index)
+            for user, kernel in kernels.items():
+                flow.replace(user, map_views(kernel, placement.move))
+
+
+@dataclass(frozen=True)
+class _Placement:
+    """The source's storage as rows of `run` elements, which lie `pitch` apart in the destination."""
+
+    source: View
+    destination: View
+    run: int
+    pitch: int
+
+    @classmethod
+    def of(cls, copy: CopyKernel) -> "_Placement | None":
+        extents, (strides,) = merge_axes([copy.output.permute(copy.input.order)])
+        if len(extents) > 2 or strides[-1:] not in ((), (1,)):
+            return None
+        run = extents[-1] if extents else 1
+        return cls(copy.input, copy.output, run, strides[0] if len(extents) == 2 else run)
+
+    def suits(self, kernel: Kernel) -> bool:
+        views = [view for view in kernel.reads + kernel.writes if view.storage is self.source.storage]
+        if any(view.dtype.itemsize != self.source.dtype.itemsize for view in views):
+            return False
+        return self.pitch == self.run or (kernel.takes_any_pitch and all(map(self._follows_rows, views)))
+
+    def _follows_rows(self, view: View) -> bool:
+        """Whether each axis of the view steps by whole rows or stays within one."""
+        reaches = [
+            (extent - 1) * stride for extent, stride in zip(view.shape, view.strides, strict=True) if stride % self.run
+        ]
+        first = view.offset % self.run + sum(reach for reach in reaches if reach < 0)
+        last = view.offset % self.run + sum(reach for reach in reaches if reach > 0)
+        return first >= 0 and last < self.run
+
+    def move(self, view: View) -> View:
+        if view.storage is not self.source.storage:
+            return view
+        strides = tuple(stride if stride % self.run else stride // self.run * self.pitch for stride in view.strides)
+        offset = self.destination.offset + view.offset // self.run * self.pitch + view.offset % self.run
+        return replace(view, storage=self.destination.storage, strides=strides, offset=offset)

@@ -1,0 +1,68 @@
+"""Which steps read and write each storage, kept current while passes rewrite them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence, Set
+
+from arm_compute_py.core.kernel import Kernel, KernelT
+from arm_compute_py.core.view import Storage, View
+from arm_compute_py.runtime.program import Step
+
+
+class Dataflow:
+    """A step keeps its index, which is its place in the order of execution."""
+
+    def __init__(self, steps: Sequence[Step], external: Set[Storage]) -> None:
+        self.steps = dict(enumerate(steps))
+        self.readers: defaultdict[Storage, set[int]] = defaultdict(set)
+        self.writers: defaultdict[Storage, set[int]] = defaultdict(set)
+        self._external = external
+        for index, step in self.steps.items():
+            self._record(index, step.kernel)
+
+    def each(self, kind: type[KernelT]) -> Iterator[tuple[int, KernelT]]:
+        """In order, and as each stands when its turn comes."""
+        for index in list(self.steps):
+            if index in self.steps and isinstance(kernel := self.steps[index].kernel, kind):
+                yield index, kernel
+
+    def is_intermediate(self, view: View) -> bool:
+        return not view.is_constant and view.storage not in self._external
+
+    def movable_producer(self, view: View, reader: int) -> int | None:
+        """The step that writes all of this view for that reader alone, if it could run in the reader's place."""
+        writers = self.writers[view.storage]
+        if not (self.is_intermediate(view) and len(writers) == 1 and self.readers[view.storage] == {reader}):
+            return None
+        [index] = writers
+        kernel = self.steps[index].kernel
+        settled = all(max(self.writers[source.storage], default=-1) < index for source in kernel.reads)
+        whole = view.covers_storage and all(written.covers_storage for written in kernel.writes)
+        return index if settled and whole else None
+
+    def replace(self, index: int, kernel: Kernel, layer: str | None = None) -> None:
+        old = self.steps[index]
+        self._forget(index, old.kernel)
+        self.steps[index] = Step(layer or old.layer, kernel)
+        self._record(index, kernel)
+
+    def remove(self, index: int) -> Step:
+        step = self.steps.pop(index)
+        self._forget(index, step.kernel)
+        return step
+
+    def remove_unread(self) -> None:
+        for index, step in reversed(list(self.steps.items())):
+            if all(self.is_intermediate(view) and not self.readers[view.storage] for view in step.kernel.writes):
+                self.remove(index)
+
+    def _record(self, index: int, kernel: Kernel) -> None:
+        for view in kernel.reads:
+            self.readers[view.storage].add(index)
+        for view in kernel.writes:
+            self.writers[view.storage].add(index)
+
+    def _forget(self, index: int, kernel: Kernel) -> None:
+        for view in kernel.reads:
+            self.readers[view.storage].discard(index)
+        for view in kernel.writes:
+            self.writers[view.storage].discard(index)

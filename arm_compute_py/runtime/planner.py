@@ -1,0 +1,87 @@
+"""Turns kernels into commands, and commands into something that a back end can run."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from arm_compute_py.core.errors import Error
+from arm_compute_py.core.kernel import Command, Device, Kernel, Planner
+from arm_compute_py.core.kernels.copy import CopyKernel
+from arm_compute_py.core.view import Resident, Storage, View
+from arm_compute_py.runtime.backend import Entry, Executable, Listing
+from arm_compute_py.runtime.context import Context
+from arm_compute_py.runtime.passes.arena import plan_arena
+
+
+class CommandPlanner:
+    """The `Planner` that variants emit to."""
+
+    def __init__(self, context: Context, *, packs_constants: bool = True) -> None:
+        self.entries: list[Entry] = []
+        self.layer = ""
+        self._context = context
+        self._packs_constants = packs_constants
+        self._variant = ""
+        self._prepared: dict[Storage, dict[tuple[str, View], View]] = {}
+        self._weight_bytes = 0
+
+    @property
+    def device(self) -> Device:
+        return self._context.backend.device
+
+    def add(self, command: Command) -> None:
+        self.entries.append(Entry(self.layer, self._variant, command))
+
+    def run(self, kernel: Kernel) -> None:
+        if not any(view.size for view in kernel.writes):
+            return
+        variant = self._context.choose_variant(kernel)
+        outer, self._variant = self._variant, variant.name
+        variant.emit(kernel, self)
+        self._variant = outer
+        for view in kernel.writes:
+            self._prepared.pop(view.storage, None)
+
+    def contiguous(self, view: View) -> View:
+        if view.is_contiguous:
+            return view
+        return self.prepare(
+            "contiguous", view, view.shape, lambda planner, source, copy: planner.run(CopyKernel(source, copy))
+        )
+
+    def prepare(
+        self, packing: str, source: View, shape: Sequence[int], write: Callable[[Planner[Any], View, View], None]
+    ) -> View:
+        prepared = self._prepared.setdefault(source.storage, {})
+        if (packing, source) in prepared:
+            return prepared[packing, source]
+        result = View.empty(shape, source.dtype)
+        if source.is_constant and self._packs_constants:
+            self._weight_bytes += result.storage.nbytes
+            self._check_limit(self._weight_bytes)
+            packed = self._context.weights.fetch(source, packing, lambda: self._pack_now(source, result, write))
+            result = replace(result, storage=packed)
+        else:
+            write(self, source, result)
+        prepared[packing, source] = result
+        return result
+
+    def link(self, inputs: Sequence[Storage] = (), outputs: Sequence[Storage] = ()) -> Executable:
+        backend = self._context.backend
+        offsets, size = plan_arena([entry.command for entry in self.entries], {*inputs, *outputs}, backend.alignment)
+        self._check_limit(self._weight_bytes + size)
+        return backend.link(Listing(self.entries, inputs, outputs, offsets, size))
+
+    def _pack_now(self, source: View, result: View, write: Callable[[Planner[Any], View, View], None]) -> Resident:
+        nbytes = result.storage.nbytes
+        packed = Resident(nbytes, self._context.backend.allocate_weights(nbytes))
+        packer = CommandPlanner(self._context, packs_constants=False)
+        packer.layer, packer._variant = self.layer, self._variant
+        write(packer, source, replace(result, storage=packed))
+        packer.link().run((), ())
+        return packed
+
+    def _check_limit(self, nbytes: int) -> None:
+        limit = self._context.memory_limit
+        if limit is not None and nbytes > limit:
+            raise Error(f"the plan needs at least {nbytes:,} bytes, and memory_limit is {limit:,}")

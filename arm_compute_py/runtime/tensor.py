@@ -1,0 +1,104 @@
+"""Data with its description, on the host or on a device."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from arm_compute_py.core.data_types import Array, DataType
+from arm_compute_py.core.errors import Error
+from arm_compute_py.core.quantization import QuantizationInfo
+from arm_compute_py.core.tensor_info import Shape, TensorInfo
+from arm_compute_py.core.view import View
+from arm_compute_py.runtime.backend import Data, DeviceArray
+from arm_compute_py.runtime.context import Context, default_context
+
+
+class Tensor:
+    """Wraps an array of any strides without a copy. A run that is given Tensors returns Tensors, on its device."""
+
+    def __init__(self, array: ArrayLike | DeviceArray, *, quantization: QuantizationInfo | None = None) -> None:
+        self.data: Data = array if isinstance(array, DeviceArray) else np.asarray(array)
+        self.info = TensorInfo(self.data.shape, self.data.dtype, quantization)
+
+    @classmethod
+    def allocate(cls, info: TensorInfo, *, context: Context | None = None) -> "Tensor":
+        """Uninitialized memory on the context's device."""
+        data = (context or default_context()).backend.empty(info.static_shape, info.dtype)
+        return cls(data, quantization=info.quantization)
+
+    @classmethod
+    def import_memory(cls, buffer: Any, info: TensorInfo) -> "Tensor":
+        """Wrap the first bytes of a host buffer, without a copy."""
+        try:
+            raw = np.frombuffer(buffer, np.uint8)
+        except (TypeError, ValueError) as error:
+            raise Error(f"cannot import a {type(buffer).__name__}, expected a contiguous buffer: {error}") from error
+        if raw.size < info.nbytes:
+            raise Error(f"the buffer has {raw.size} bytes, and {info} needs {info.nbytes}")
+        return cls(raw[: info.nbytes].view(info.dtype).reshape(info.static_shape), quantization=info.quantization)
+
+    @property
+    def shape(self) -> Shape:
+        return self.data.shape
+
+    @property
+    def dtype(self) -> DataType:
+        return self.info.dtype
+
+    def __getitem__(self, key: Any) -> "Tensor":
+        """A sub-tensor that shares this one's memory, by integers and slices."""
+        indices = key if isinstance(key, tuple) else (key,)
+        if not all(index is Ellipsis or isinstance(index, int | np.integer | slice) for index in indices):
+            raise Error(f"index {key!r} would make a copy, expected integers and slices")
+        if self.info.quantization and self.info.quantization.per_channel:
+            raise Error("a tensor with a scale for each channel has no sub-tensors")
+        try:
+            # The ellipsis keeps a single element a view.
+            part = self.data[indices if Ellipsis in indices else (*indices, ...)]
+        except IndexError as error:
+            raise Error(f"index {key!r} does not fit {self.info}: {error}") from error
+        return Tensor(part, quantization=self.info.quantization)
+
+    def __iter__(self) -> Any:
+        return (self[index] for index in range(self.shape[0]))
+
+    def numpy(self) -> Array:
+        """The array itself on the host, and a copy from a device."""
+        return self.data.read() if isinstance(self.data, DeviceArray) else self.data
+
+    def copy_from(self, array: ArrayLike) -> None:
+        source = np.asarray(array)
+        if (source.shape, source.dtype) != (self.shape, self.dtype):
+            raise Error(f"the array is {source.dtype}{source.shape}, expected {self.info}")
+        if isinstance(self.data, DeviceArray):
+            self.data.write(source)
+        else:
+            self.data[...] = source
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        return np.array(self.numpy(), dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        return f"<Tensor {self.info}>"
+
+
+def as_operand(value: Any) -> Array | Tensor | None:
+    """Python's own floats become float32."""
+    if value is None or isinstance(value, np.ndarray | Tensor):
+        return value
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise Error(f"a {type(value).__name__} is not an array: {error}") from error
+    if array.dtype.kind not in "biuf":
+        raise Error(f"got a {type(value).__name__}, expected an array or a Tensor")
+    return array.astype(np.float32) if array.dtype == np.float64 and not hasattr(value, "dtype") else array
+
+
+def constant_view(value: Any) -> View | None:
+    """A copy of an array or a Tensor, for a plan to keep."""
+    operand = as_operand(value)
+    if isinstance(operand, Tensor):
+        return View.of_array(operand.numpy(), operand.info.quantization)
+    return None if operand is None else View.of_array(operand)
