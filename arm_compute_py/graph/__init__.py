@@ -1,0 +1,10 @@
+"""Whole networks: building, importing, rewriting and running them."""
+
+from arm_compute_py.graph.graph import Graph
+from arm_compute_py.graph.importers import load
+from arm_compute_py.graph.network import Network
+from arm_compute_py.graph.nodes import Node, Value
+from arm_compute_py.graph.preprocess import Preprocess
+from arm_compute_py.graph.stream import Stream, SubStream
+
+__all__ = ["Graph", "Network", "Node", "Preprocess", "Stream", "SubStream", "Value", "load"]

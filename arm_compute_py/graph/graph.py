@@ -1,0 +1,136 @@
+"""Building a network node by node."""
+
+import difflib
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+
+from arm_compute_py.core.errors import Error
+from arm_compute_py.core.tensor_info import TensorInfo
+from arm_compute_py.core.view import View
+from arm_compute_py.graph.network import Network, NetworkOptions
+from arm_compute_py.graph.nodes import Model, Node, Tracer, Value
+from arm_compute_py.runtime.function import Function
+from arm_compute_py.runtime.tensor import constant_view
+
+LISTED_NAMES = 5
+
+
+class Graph:
+    """Functions joined by named values."""
+
+    def __init__(self) -> None:
+        self.inputs: dict[str, Value] = {}
+        self.outputs: dict[str, Value] = {}
+        self.nodes: list[Node] = []
+        self.values: dict[str, Value] = {}
+        self._tracer: Tracer | None = None
+        self._traced_nodes = 0
+
+    def input(self, info: TensorInfo, name: str = "input") -> Value:
+        if not isinstance(info, TensorInfo):
+            raise Error(f"input {name!r} is described by a {type(info).__name__}, expected a TensorInfo")
+        self.inputs[name] = self._register(Value(name, info))
+        self._tracer = None
+        return self.inputs[name]
+
+    def constant(self, source: Any, name: str | None = None) -> Value:
+        """From an array, which is copied, a Tensor, or the path of a `.npy` file."""
+        if isinstance(source, str | os.PathLike):
+            source = View.adopting(read_array(Path(source)))
+        view = source if isinstance(source, View) else constant_view(source)
+        return self._register(Value(name or self.unused_name("constant"), constant=view))
+
+    def add(
+        self, function: Function, *inputs: Any, name: str | None = None, outputs: Sequence[str] | None = None
+    ) -> Any:
+        """The function's output, or a tuple of them. An input that is no `Value` becomes a constant.
+
+        Outputs take the layer's name unless `outputs` names them.
+        """
+        if not isinstance(function, Function):
+            raise Error(f"cannot add {function!r}, expected an instance of a Function")
+        name = name or self.unused_name(type(function).__name__)
+        count = function.output_count
+        names = outputs or ([name] if count == 1 else [f"{name}:{index}" for index in range(count)])
+        if len(names) != count:
+            raise Error(f"layer {name!r} is given {len(names)} outputs, but {type(function).__name__} has {count}")
+        operands = tuple(None if operand is None else self._own(operand) for operand in inputs)
+        results = tuple(self._register(Value(output)) for output in names)
+        self.nodes.append(Node(function, operands, results, name))
+        return results[0] if count == 1 else results
+
+    def output(self, value: Value, name: str | None = None) -> None:
+        """With none marked, the outputs are the values that no node reads."""
+        self.outputs[name or value.name] = self._own(value)
+
+    def info(self, value: Value) -> TensorInfo:
+        """A value's shape and type, for inputs of fixed shapes."""
+        if self._tracer is None:
+            self._tracer = Tracer({source: View.of_info(source.info) for source in self.inputs.values() if source.info})
+            self._traced_nodes = 0
+        self._tracer.lower(self.nodes[self._traced_nodes :])
+        self._traced_nodes = len(self.nodes)
+        return self._tracer.result_of(self._own(value)).info
+
+    def finalize(
+        self,
+        *,
+        outputs: Iterable[str] | None = None,
+        input_shapes: Mapping[str, Sequence[int | str]] | None = None,
+        **options: Unpack[NetworkOptions],
+    ) -> Network:
+        """A network that computes `outputs`, which may be any values by name. The options are those of `acl.load`."""
+        inputs = {name: value.info for name, value in self.inputs.items() if value.info}
+        for name, shape in (input_shapes or {}).items():
+            declared = inputs[_look_up("input", name, self.inputs).name]
+            inputs[name] = TensorInfo(shape, declared.dtype, declared.quantization)
+        if outputs is None:
+            chosen = self.outputs or self._unread_values()
+        else:
+            names = [outputs] if isinstance(outputs, str) else outputs
+            chosen = {name: _look_up("tensor", name, self.values | self.outputs) for name in names}
+        if not chosen:
+            raise Error("the graph has no outputs")
+        return Network(Model(dict(self.inputs), list(self.nodes), dict(chosen)), inputs, **options)
+
+    def _unread_values(self) -> dict[str, Value]:
+        read = {value for node in self.nodes for value in node.inputs}
+        return {value.name: value for node in self.nodes for value in node.outputs if value not in read}
+
+    def _own(self, operand: Any) -> Value:
+        if not isinstance(operand, Value):
+            return self.constant(operand)
+        if self.values.get(operand.name) is not operand:
+            raise Error(f"value {operand.name!r} belongs to another graph")
+        return operand
+
+    def _register(self, value: Value) -> Value:
+        if self.values.setdefault(value.name, value) is not value:
+            raise Error(f"two tensors are named {value.name!r}")
+        return value
+
+    def unused_name(self, stem: str) -> str:
+        name = f"{stem}#{len(self.values)}"
+        while name in self.values:
+            name += "'"
+        return name
+
+
+def read_array(path: Path) -> Any:
+    """The array in a `.npy` file."""
+    try:
+        with path.open("rb") as file:
+            return np.lib.format.read_array(file, allow_pickle=False)
+    except (OSError, ValueError, EOFError, MemoryError) as error:
+        raise Error(f"{path}: cannot be read as a .npy file: {error}") from error
+
+
+def _look_up(kind: str, name: str, values: Mapping[str, Value]) -> Value:
+    if name not in values:
+        close = difflib.get_close_matches(str(name), values, LISTED_NAMES, cutoff=0)
+        raise Error(f"there is no {kind} named {name!r}; the closest are {', '.join(map(repr, close))}")
+    return values[name]

@@ -1,0 +1,50 @@
+"""Model files as graphs. An importer only translates: Functions do the checking, and passes the rewriting."""
+
+import importlib
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Unpack
+
+from arm_compute_py.core.errors import Error, naming
+from arm_compute_py.graph.graph import Graph
+from arm_compute_py.graph.network import Network, NetworkOptions
+
+FORMATS = {".onnx": "onnx", ".param": "ncnn"}
+
+
+def read_graph(path: str | os.PathLike[str]) -> Graph:
+    """The graph in an ONNX file, or in an ncnn `.param` with its `.bin` beside it."""
+    path = Path(path)
+    with naming(path):
+        if not path.is_file():
+            raise Error("is a folder, expected a model file" if path.is_dir() else "no such file")
+        if path.suffix.lower() not in FORMATS:
+            raise Error(f"unknown model format, expected a name that ends in {' or '.join(FORMATS)}")
+        importer = importlib.import_module(f"{__name__}.{FORMATS[path.suffix.lower()]}")
+        try:
+            graph: Graph = importer.read(path)
+        except OSError as error:
+            raise Error(f"cannot read {error.filename}: {error.strerror}") from error
+        return graph
+
+
+def load(
+    path: str | os.PathLike[str],
+    *,
+    outputs: Iterable[str] | None = None,
+    input_shapes: Mapping[str, Sequence[int | str]] | None = None,
+    **options: Unpack[NetworkOptions],
+) -> Network:
+    """Load a model, and plan it if its inputs have fixed shapes.
+
+    Args:
+        path: An `.onnx` file, or ncnn's `.param` with its `.bin` beside it.
+        outputs: Any tensors by name, instead of the model's own outputs.
+        input_shapes: Other shapes for inputs, by name. A string is a dimension that may vary between runs.
+        **options: `context`, or `target` and `threads` as shorthand for one; `preprocess`, which lets `run` take
+            pictures; `precision`; and `optimize=False`, which runs every layer as it was written.
+    """
+    graph = read_graph(path)
+    with naming(path):
+        return graph.finalize(outputs=outputs, input_shapes=input_shapes, **options)

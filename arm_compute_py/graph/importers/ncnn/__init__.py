@@ -1,0 +1,31 @@
+"""ncnn models: a `.param` text with its `.bin` weights beside it."""
+
+from pathlib import Path
+
+from arm_compute_py.core.errors import Error, naming
+from arm_compute_py.graph.graph import Graph
+from arm_compute_py.graph.importers.ncnn.builder import Builder
+from arm_compute_py.graph.importers.ncnn.layers import LAYERS
+from arm_compute_py.graph.importers.ncnn.param import parse_layers
+from arm_compute_py.graph.importers.ncnn.weights import WeightReader
+from arm_compute_py.graph.importers.support import refuse_unsupported
+
+
+def read(path: Path) -> Graph:
+    try:
+        layers = parse_layers(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise Error(f"is not UTF-8 text, expected an ncnn .param: {error}") from error
+    refuse_unsupported((layer.kind, layer.name) for layer in layers if layer.kind not in LAYERS)
+
+    weights = WeightReader(path.with_suffix(".BIN" if path.suffix.isupper() else ".bin"))
+    builder = Builder(weights)
+    for layer in layers:
+        with naming(f"line {layer.line}, {layer.kind} {layer.name!r}"):
+            LAYERS[layer.kind](builder, layer)
+    weights.require_end()
+
+    read_blobs = {blob for layer in layers for blob in layer.inputs}
+    for blob in (blob for layer in layers for blob in layer.outputs if blob not in read_blobs):
+        builder.graph.output(builder.graph.values[blob])
+    return builder.graph

@@ -1,0 +1,98 @@
+"""The text of a `.param` file."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from arm_compute_py.core.errors import Error, naming
+
+MAGIC = "7767517"
+# An array's key is this less its id, and its first item is its length.
+ARRAY_KEY_BASE = -23300
+
+Number: TypeAlias = int | float
+
+
+@dataclass(frozen=True)
+class NcnnLayer:
+    kind: str
+    name: str
+    inputs: list[str]
+    outputs: list[str]
+    parameters: dict[int, tuple[Number, ...]]
+    line: int
+
+    def integer(self, key: int, default: int = 0) -> int:
+        value = self._scalar(key, default)
+        if not isinstance(value, int):
+            raise Error(f"parameter {key} is {value}, expected an integer")
+        return value
+
+    def count(self, key: int, default: int = 0) -> int:
+        if (value := self.integer(key, default)) < 1:
+            raise Error(f"parameter {key} is {value}, expected at least 1")
+        return value
+
+    def real(self, key: int, default: float = 0.0) -> float:
+        return float(self._scalar(key, default))
+
+    def reals(self, key: int) -> tuple[float, ...]:
+        return tuple(map(float, self.parameters.get(key, ())))
+
+    def pair(self, width_key: int, height_key: int, default: int = 0) -> tuple[int, int]:
+        """(height, width). The height defaults to the width."""
+        width = self.count(width_key, default)
+        return self.count(height_key, width), width
+
+    def refuse(self, key: int, meaning: str) -> None:
+        if any(self.parameters.get(key, ())):
+            raise Error(f"{meaning} (parameter {key}) is not supported")
+
+    def _scalar(self, key: int, default: Number) -> Number:
+        values = self.parameters.get(key, (default,))
+        if len(values) != 1:
+            raise Error(f"parameter {key} is {values}, expected one number")
+        return values[0]
+
+
+def parse_layers(text: str) -> list[NcnnLayer]:
+    lines = [(number, words) for number, line in enumerate(text.splitlines(), 1) if (words := line.split())]
+    if not lines or lines[0][1] != [MAGIC]:
+        raise Error(f"is not an ncnn .param file, whose first line is {MAGIC}")
+    if len(lines) < 2 or len(lines[1][1]) != 2 or not all(word.isdecimal() for word in lines[1][1]):
+        raise Error("is truncated or damaged: the counts of layers and blobs should follow the first line")
+    declared = _number(lines[1][1][0])
+    if declared != len(lines) - 2:
+        raise Error(f"is truncated or damaged: it declares {declared} layers and has {len(lines) - 2}")
+    return [_parse_layer(number, words) for number, words in lines[2:]]
+
+
+def _parse_layer(line: int, words: list[str]) -> NcnnLayer:
+    with naming(f"line {line}"):
+        if len(words) < 4 or not (words[2].isdecimal() and words[3].isdecimal()):
+            raise Error("is truncated or damaged: expected a type, a name, and counts of inputs and outputs")
+        kind, name, input_count, output_count, *rest = words
+        inputs_end = int(_number(input_count))
+        outputs_end = inputs_end + int(_number(output_count))
+        if len(rest) < outputs_end:
+            raise Error(f"is truncated or damaged: expected {outputs_end} blob names")
+        parameters = dict(map(_parse_parameter, rest[outputs_end:]))
+        return NcnnLayer(kind, name, rest[:inputs_end], rest[inputs_end:outputs_end], parameters, line)
+
+
+def _parse_parameter(word: str) -> tuple[int, tuple[Number, ...]]:
+    key_text, equals, value_text = word.partition("=")
+    if not equals or not isinstance(key := _number(key_text), int):
+        raise Error(f"{word!r} is not a parameter, expected key=value")
+    values = tuple(map(_number, value_text.split(",")))
+    if key > ARRAY_KEY_BASE:
+        return key, values
+    if values[0] != len(values) - 1:
+        raise Error(f"parameter {key} declares {values[0]} values and has {len(values) - 1}")
+    return ARRAY_KEY_BASE - key, values[1:]
+
+
+def _number(text: str) -> Number:
+    try:
+        return int(text) if text.lstrip("+-").isdecimal() else float(text)
+    except ValueError as error:
+        raise Error(f"{text[:40]!r} is not a number") from error

@@ -1,0 +1,208 @@
+"""Each ONNX operator as Functions."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from arm_compute_py.core.errors import Error, require_choice
+from arm_compute_py.core.view import View
+from arm_compute_py.graph.importers.onnx import adapters
+from arm_compute_py.graph.importers.onnx.node import OnnxNode
+from arm_compute_py.runtime import functions
+from arm_compute_py.runtime.function import Function
+from arm_compute_py.runtime.functions import ActivationLayer
+from arm_compute_py.runtime.functions.checks import checked_integers
+
+Translation: TypeAlias = Callable[[OnnxNode], None]
+
+AUTO_PAD = {"NOTSET": None, "VALID": "valid", "SAME_UPPER": "same", "SAME_LOWER": "same_lower"}
+
+
+def _as(function: Function) -> Translation:
+    return lambda node: node.emit(function)
+
+
+def _activation(kind: str, **defaults: float) -> Translation:
+    return lambda node: node.emit(
+        ActivationLayer(kind, **{name: node.get(name, value) for name, value in defaults.items()})
+    )
+
+
+def _folded_over_inputs(function: Function) -> Translation:
+    def translate(node: OnnxNode) -> None:
+        total, *rest = node.inputs or [None]
+        for operand in rest[:-1]:
+            total = node.step(function, total, operand)
+        node.emit(function if rest else functions.Copy(), total, *rest[-1:])
+
+    return translate
+
+
+def _sliding(node: OnnxNode) -> dict[str, Any]:
+    """The attributes that convolutions and pools share."""
+    if len(node.get("kernel_shape", (0, 0))) != 2:
+        raise Error(f"kernel_shape is {node.get('kernel_shape')}, and only two dimensions are supported")
+    auto_pad = node.get("auto_pad", "NOTSET") or "NOTSET"
+    require_choice("auto_pad", auto_pad, AUTO_PAD)
+    top, left, bottom, right = checked_integers("pads", node.get("pads", (0, 0, 0, 0)), 4)
+    return {
+        "layout": "NCHW",
+        "stride": node.get("strides", (1, 1)),
+        "dilation": node.get("dilations", (1, 1)),
+        "padding": AUTO_PAD[auto_pad] or ((top, bottom), (left, right)),
+    }
+
+
+def _conv(node: OnnxNode) -> None:
+    node.emit(functions.ConvolutionLayer(**_sliding(node), groups=node.get("group", 1), weights_layout="OIHW"))
+
+
+def _conv_transpose(node: OnnxNode) -> None:
+    if "output_shape" in node.attributes:
+        raise Error("the attribute output_shape is not supported")
+    options = {"groups": node.get("group", 1), "output_padding": node.get("output_padding", (0, 0))}
+    node.emit(functions.DeconvolutionLayer(**_sliding(node), **options, weights_layout="IOHW"))
+
+
+def _pool(kind: str, node: OnnxNode) -> None:
+    if len(node.outputs) > 1:
+        raise Error("the output of indices is not supported")
+    options: dict[str, Any] = {
+        "ceil_mode": bool(node.get("ceil_mode", 0)),
+        "count_padding": bool(node.get("count_include_pad", 0)),
+    }
+    node.emit(functions.PoolingLayer(kind, size=node.get("kernel_shape"), **_sliding(node), **options))
+
+
+def _batch_normalization(node: OnnxNode) -> None:
+    if node.get("training_mode", 0) or not node.get("spatial", 1):
+        raise Error("only inference, with statistics for each channel, is supported")
+    x, gamma, beta, mean, variance = map(node.input, range(5))
+    node.emit(
+        functions.BatchNormalizationLayer(layout="NCHW", epsilon=node.get("epsilon", 1e-5)),
+        x,
+        mean,
+        variance,
+        beta,
+        gamma,
+    )
+
+
+def _gemm(node: OnnxNode) -> None:
+    a, b, c = map(node.input, range(3))
+    product = functions.MatMul(transpose_a=bool(node.get("transA", 0)), transpose_b=bool(node.get("transB", 0)))
+
+    def scaled(value: Any, attribute: str) -> Any:
+        factor = node.get(attribute, 1.0)
+        return value if factor == 1 else node.step(ActivationLayer("linear", alpha=factor), value)
+
+    result = scaled(node.step(product, a, b), "alpha")
+    if c and node.get("beta", 1.0):
+        node.emit(functions.ArithmeticAddition(), result, scaled(c, "beta"))
+    else:
+        node.emit(functions.Copy(), result)
+
+
+def _softmax(kind: type[functions.SoftmaxLayer], node: OnnxNode) -> None:
+    node.emit(
+        kind(axis=node.get("axis", -1))
+        if node.opset >= 13
+        else adapters.FlattenedSoftmax(softmax=kind, axis=node.get("axis", 1))
+    )
+
+
+def _scalar_input(node: OnnxNode, index: int, default: float) -> float:
+    array = node.constant_input(index)
+    if array is not None and array.size != 1:
+        raise Error(f"input {index} has shape {array.shape}, expected a scalar")
+    return default if array is None else float(array.item())
+
+
+def _clip(node: OnnxNode) -> None:
+    low, high = _scalar_input(node, 1, node.get("min", -math.inf)), _scalar_input(node, 2, node.get("max", math.inf))
+    node.emit(ActivationLayer("lu_bounded_relu", alpha=high, beta=low), node.input(0))
+
+
+def _gelu(node: OnnxNode) -> None:
+    require_choice("approximate", node.get("approximate", "none"), ["none"])
+    node.emit(ActivationLayer("gelu"))
+
+
+def _pad(node: OnnxNode) -> None:
+    require_choice("mode", node.get("mode", "constant"), ["constant"])
+    if node.input(3):
+        raise Error("the input axes is not supported")
+    given = node.constant_input(1)
+    pads = node.get("pads") if given is None else given.ravel().tolist()
+    if len(pads) % 2:
+        raise Error(f"pads is {pads}, expected two for each axis")
+    sides = tuple(zip(pads[: len(pads) // 2], pads[len(pads) // 2 :], strict=True))
+    node.emit(functions.PadLayer(sides, value=_scalar_input(node, 2, node.get("value", 0.0))), node.input(0))
+
+
+def _dropout(node: OnnxNode) -> None:
+    if _scalar_input(node, 2, 0):
+        raise Error("only inference is supported")
+    del node.outputs[1:]  # a later read of the mask is then refused by name
+    node.emit(functions.Copy(), node.input(0))
+
+
+def _constant(node: OnnxNode) -> None:
+    types = {
+        "value": None,
+        "value_float": np.float32,
+        "value_floats": np.float32,
+        "value_int": np.int64,
+        "value_ints": np.int64,
+    }
+    if len(node.attributes) != 1 or len(node.outputs) != 1:
+        raise Error("expected one attribute and one output")
+    [(attribute, value)] = node.attributes.items()
+    require_choice("its attribute", attribute, types)
+    node.graph.constant(value if isinstance(value, View) else np.array(value, types[attribute]), node.outputs[0])
+
+
+OPERATORS: dict[str, Translation] = {
+    "Abs": _activation("abs"),
+    "Add": _as(functions.ArithmeticAddition()),
+    "AveragePool": partial(_pool, "average"),
+    "BatchNormalization": _batch_normalization,
+    "Clip": _clip,
+    "Concat": lambda node: node.emit(functions.ConcatenateLayer(axis=node.get("axis"))),
+    "Constant": _constant,
+    "Conv": _conv,
+    "ConvTranspose": _conv_transpose,
+    "Div": _as(functions.ArithmeticDivision()),
+    "Dropout": _dropout,
+    "Elu": _activation("elu", alpha=1.0),
+    "Flatten": lambda node: node.emit(functions.FlattenLayer(axis=node.get("axis", 1))),
+    "Gelu": _gelu,
+    "Gemm": _gemm,
+    "GlobalAveragePool": _as(adapters.GlobalPool(kind="average")),
+    "GlobalMaxPool": _as(adapters.GlobalPool(kind="max")),
+    "HardSigmoid": _activation("hard_sigmoid", alpha=0.2, beta=0.5),
+    "HardSwish": _activation("hard_swish"),
+    "Identity": _as(functions.Copy()),
+    "LeakyRelu": _activation("leaky_relu", alpha=0.01),
+    "LogSoftmax": partial(_softmax, functions.LogSoftmaxLayer),
+    "MatMul": _as(functions.MatMul()),
+    "Max": _folded_over_inputs(functions.ElementwiseMax()),
+    "MaxPool": partial(_pool, "max"),
+    "Min": _folded_over_inputs(functions.ElementwiseMin()),
+    "Mul": _as(functions.PixelWiseMultiplication()),
+    "PRelu": _as(functions.PReluLayer()),
+    "Pad": _pad,
+    "Relu": _activation("relu"),
+    "Reshape": lambda node: node.emit(adapters.Reshape(allow_zero=bool(node.get("allowzero", 0)))),
+    "Sigmoid": _activation("logistic"),
+    "Softmax": partial(_softmax, functions.SoftmaxLayer),
+    "Softplus": _activation("soft_relu"),
+    "Sqrt": _activation("sqrt"),
+    "Sub": _as(functions.ArithmeticSubtraction()),
+    "Sum": _folded_over_inputs(functions.ArithmeticAddition()),
+    "Tanh": _activation("tanh"),
+    "Transpose": lambda node: node.emit(functions.Permute(node.get("perm", None))),
+}

@@ -1,0 +1,175 @@
+"""A model that is ready to run."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, Self, TypedDict
+
+from arm_compute_py.core.errors import Error, naming, require_choice
+from arm_compute_py.core.tensor_info import Shape, TensorInfo
+from arm_compute_py.core.view import View
+from arm_compute_py.graph import passes
+from arm_compute_py.graph.nodes import Model, Tracer
+from arm_compute_py.graph.preprocess import Preprocess
+from arm_compute_py.runtime.cache import RecentlyUsed
+from arm_compute_py.runtime.context import Context, default_context
+from arm_compute_py.runtime.plan import Plan
+from arm_compute_py.runtime.program import Program, Result
+from arm_compute_py.runtime.tensor import as_operand
+
+CACHED_PLANS = 16
+# Stand-ins for symbolic dimensions. An output dimension that differs between them is symbolic too.
+PROBE_EXTENTS = (256, 512)
+
+
+class NetworkOptions(TypedDict, total=False):
+    target: str | None
+    threads: int | None
+    context: Context | None
+    precision: str | None
+    preprocess: Preprocess | None
+    optimize: bool
+
+
+class Network:
+    """What `acl.load` and `finalize` return. Several threads may run it at once, and it can be pickled."""
+
+    def __init__(
+        self,
+        model: Model,
+        inputs: Mapping[str, TensorInfo],
+        *,
+        target: str | None = None,
+        threads: int | None = None,
+        context: Context | None = None,
+        precision: str | None = None,
+        preprocess: Preprocess | None = None,
+        optimize: bool = True,
+    ) -> None:
+        require_choice("precision", precision, (None, "fp32"))
+        self.inputs = dict(inputs)
+        self.preprocess = preprocess
+        self._context = _choose_context(target, threads, context)
+        self._optimize = optimize
+        self._resized = any(value.info != inputs[name] for name, value in model.inputs.items())
+        self._model: Model | None = passes.optimize(model) if optimize else passes.remove_dead_nodes(model)
+        self._start()
+
+    def _start(self) -> None:
+        self._plans: RecentlyUsed[Plan] = RecentlyUsed(CACHED_PLANS)
+        self._only_plan = self.plan() if all(info.is_static for info in self.inputs.values()) else None
+
+    @property
+    def context(self) -> Context:
+        return self._context
+
+    @property
+    def model(self) -> Model:
+        """After the passes."""
+        if self._model is None:
+            raise Error("the network is closed")
+        return self._model
+
+    @cached_property
+    def outputs(self) -> dict[str, TensorInfo]:
+        if self._only_plan:
+            return self._only_plan.outputs
+        declared = {name: value.info for name, value in self.model.outputs.items() if value.info}
+        if len(declared) == len(self.model.outputs) and not self._resized:
+            return declared
+        small, large = (self._probe(extent) for extent in PROBE_EXTENTS)
+        return {name: _symbolic_where_different(name, small[name], large[name]) for name in small}
+
+    def run(self, inputs: Any, *, out: Any = None) -> dict[str, Any]:
+        """Fresh outputs by name, in the model's order. A lone input, or `out` for a lone output, may be passed bare."""
+        operands = _by_name("input", inputs, self.inputs)
+        if self.preprocess:
+            operands = [
+                self.preprocess.for_input(value, info)
+                for value, info in zip(operands, self.inputs.values(), strict=True)
+            ]
+        plan = self._only_plan or self._plan_for(operands)
+        targets = None if out is None else _by_name("output", out, plan.outputs, required=False)
+        return dict(zip(plan.outputs, plan.run(operands, targets), strict=True))
+
+    def plan(self, shapes: Sequence[Shape] | None = None) -> Plan:
+        """The plan for inputs of these shapes, in order, or of the declared ones."""
+        key = tuple(info.static_shape for info in self.inputs.values()) if shapes is None else tuple(shapes)
+        if (plan := self._plans.get(key)) is None:
+            self._check_shapes(key)
+            plan = self._plans.put(key, Plan(self._context, *self._lower(key), optimize=self._optimize))
+        return plan
+
+    def close(self) -> None:
+        """Lets go of the weights and the plans. Outputs stay valid."""
+        self._model = self._only_plan = None
+        self._plans.clear()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name not in ("_plans", "_only_plan")}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
+        self._start()
+
+    def _plan_for(self, operands: Sequence[Any]) -> Plan:
+        return self.plan([getattr(as_operand(operand), "shape", ()) for operand in operands])
+
+    def _check_shapes(self, shapes: Sequence[Shape]) -> None:
+        for (name, info), shape in zip(self.inputs.items(), shapes, strict=True):
+            if len(shape) != len(info.shape) or any(
+                isinstance(wanted, int) and wanted != extent for wanted, extent in zip(info.shape, shape, strict=True)
+            ):
+                raise Error(f"input {name!r} has shape {shape}, expected {info.shape}")
+
+    def _lower(self, shapes: Sequence[Shape]) -> tuple[Program, dict[str, View], dict[str, Result]]:
+        views = {
+            name: View.of_info(TensorInfo(shape, info.dtype, info.quantization))
+            for (name, info), shape in zip(self.inputs.items(), shapes, strict=True)
+        }
+        tracer = Tracer({self.model.inputs[name]: view for name, view in views.items()})
+        tracer.lower(self.model.nodes)
+        return tracer.program, views, {name: tracer.result_of(value) for name, value in self.model.outputs.items()}
+
+    def _probe(self, symbolic_extent: int) -> dict[str, TensorInfo]:
+        shapes = [
+            tuple(extent if isinstance(extent, int) else symbolic_extent for extent in info.shape)
+            for info in self.inputs.values()
+        ]
+        with naming("the outputs' shapes are unknown until input_shapes= fixes the inputs'"):
+            return {name: result.info for name, result in self._lower(shapes)[2].items()}
+
+
+def _choose_context(target: str | None, threads: int | None, context: Context | None) -> Context:
+    if context is None:
+        return (
+            default_context()
+            if target in (None, "cpu") and threads is None
+            else Context(target or "cpu", threads=threads)
+        )
+    if threads is not None or target not in (None, context.target):
+        raise Error("target= and threads= are shorthand for context=: give them to the Context instead")
+    return context
+
+
+def _by_name(kind: str, given: Any, names: Mapping[str, object], *, required: bool = True) -> list[Any]:
+    if not isinstance(given, Mapping):
+        if len(names) != 1:
+            raise Error(f"the network has the {kind}s {list(names)}, expected a dict of them by name")
+        return [given]
+    if given.keys() != names.keys():
+        if unknown := [name for name in given if name not in names]:
+            raise Error(f"there is no {kind} named {unknown[0]!r}, expected {', '.join(map(repr, names))}")
+        if required:
+            raise Error(f"{kind} {next(name for name in names if name not in given)!r} is missing")
+    return [given.get(name) for name in names]
+
+
+def _symbolic_where_different(name: str, first: TensorInfo, second: TensorInfo) -> TensorInfo:
+    extents = enumerate(zip(first.shape, second.shape, strict=True))
+    return TensorInfo([a if a == b else f"{name}:{axis}" for axis, (a, b) in extents], first.dtype, first.quantization)

@@ -1,0 +1,20 @@
+"""Rewrites of a model that hold for any input shapes. Each returns a new model.
+
+What depends on shapes or memory happens to each plan, in `runtime.passes`.
+"""
+
+from arm_compute_py.graph.nodes import Model
+from arm_compute_py.graph.passes.channel_affine import fold_channel_affine
+from arm_compute_py.graph.passes.constants import fold_constants
+from arm_compute_py.graph.passes.dead_nodes import remove_dead_nodes
+from arm_compute_py.graph.passes.padding import fold_padding
+
+__all__ = ["optimize", "remove_dead_nodes"]
+
+PASSES = (remove_dead_nodes, fold_constants, fold_padding, fold_channel_affine, remove_dead_nodes)
+
+
+def optimize(model: Model) -> Model:
+    for rewrite in PASSES:
+        model = rewrite(model)
+    return model
