@@ -1,0 +1,56 @@
+"""Fixtures for every test."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+import arm_compute_py as acl
+from arm_compute_py.tools.cli import main
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+hypothesis.settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
+hypothesis.settings.register_profile("thorough", max_examples=1000, deadline=None)
+hypothesis.settings.load_profile("quick")
+
+
+def unavailable(reason):
+    """A developer's machine may lack something. CI may not."""
+    if os.environ.get("CI") == "true":
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real models and photos beside the checkout."""
+    if not SHARED.is_dir():
+        unavailable(f"{SHARED} is missing")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def opencl():
+    """A context on the default OpenCL device."""
+    try:
+        return acl.Context("opencl")
+    except acl.Error as error:
+        unavailable(f"no OpenCL device: {error}")
+
+
+@pytest.fixture
+def arm_compute(capsys):
+    """Runs the command line in this process, and gives its returncode, stdout and stderr."""
+
+    def run(*arguments):
+        argv = [str(argument) for argument in arguments]
+        try:
+            status = main(argv)
+        except SystemExit as stop:
+            status = stop.code
+        return subprocess.CompletedProcess(argv, status, *capsys.readouterr())
+
+    return run
