@@ -29,6 +29,7 @@ class CpuDevice:
     def __init__(self, instruction_set: str, threads: int) -> None:
         self.instruction_set = instruction_set
         self.threads = threads
+        self.min_piece_cycles = MIN_PIECE_CYCLES
         self.library = kernel_library(instruction_set)
         self.level2_bytes = level2_cache_bytes()
         tiles = ffi().new("Tiles *")
@@ -58,7 +59,7 @@ class CpuDevice:
         Neighbouring pieces go to the same worker, so it sees a band of rows or, if asked, of columns.
         """
         whole = Window.covering(rows, columns)
-        count = min(int(cycles // MIN_PIECE_CYCLES), self.threads * pieces_per_thread)
+        count = min(int(cycles // self.min_piece_cycles), self.threads * pieces_per_thread)
         if self.threads == 1 or count < 2:
             return [whole]
         if count > self.threads:
