@@ -1,0 +1,91 @@
+"""A case: one Function and a description of its operands. It holds no data until it is run."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, fields, is_dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import DTypeLike
+
+from arm_compute_py.core.data_types import Array
+from arm_compute_py.core.tensor_info import Shape, TensorInfo
+from arm_compute_py.runtime.function import Function
+from arm_compute_py.validation.values import Values, default_values, given
+
+
+@dataclass(frozen=True)
+class Operand:
+    """By default floats are standard normal, and integers cover their type."""
+
+    shape: Shape
+    dtype: DTypeLike = "float32"
+    values: Values | None = None
+    _: KW_ONLY
+    constant: bool = False
+    """Whether `configure` gets its values, or only `run`."""
+
+    @cached_property
+    def info(self) -> TensorInfo:
+        return TensorInfo(self.shape, self.dtype)
+
+    def generate(self, rng: Generator) -> Array:
+        values = self.values or default_values(self.info.dtype)
+        return np.asarray(values.make(rng, self.info.static_shape)).astype(self.info.dtype)
+
+    def __str__(self) -> str:
+        described = f"{'const:' * self.constant}{self.info.dtype}[{'x'.join(map(str, self.shape))}]"
+        return f"{described}~{self.values.name}" if self.values else described
+
+
+def constant(shape: Shape, dtype: DTypeLike = "float32", values: Values | None = None) -> Operand:
+    return Operand(shape, dtype, values, constant=True)
+
+
+class Case:
+    """An operand is an `Operand`, a shape for a float32 input, a small array for a given constant, or None.
+
+    `serves` names the Arm NN workloads that the case stands for.
+    """
+
+    def __init__(
+        self, function: Function, *operands: Operand | Shape | Array | None, serves: str | Sequence[str] = ()
+    ) -> None:
+        self.function = function
+        self.operands = tuple(map(_as_operand, operands))
+        self.serves = (serves,) if isinstance(serves, str) else tuple(serves)
+
+    @cached_property
+    def id(self) -> str:
+        """The same on every machine, with every seed, and after the Function gains an attribute."""
+        return f"{_spelled(self.function)}({','.join(map(str, self.operands))})"
+
+    @cached_property
+    def digest(self) -> int:
+        return int.from_bytes(hashlib.blake2b(self.id.encode(), digest_size=8).digest())
+
+    @property
+    def name(self) -> str:
+        """Of the Function."""
+        return type(self.function).__name__
+
+    def __repr__(self) -> str:
+        return self.id
+
+
+def _as_operand(operand: Operand | Shape | Array | None) -> Operand | None:
+    if isinstance(operand, np.ndarray):
+        return constant(operand.shape, operand.dtype, given(operand.ravel().tolist()))
+    return Operand(operand) if isinstance(operand, tuple) else operand
+
+
+def _spelled(value: object) -> str:
+    """With no spaces, and without the attributes that have their defaults."""
+    if is_dataclass(value) and not isinstance(value, type):
+        changed = [field.name for field in fields(value) if field.default != getattr(value, field.name)]
+        attributes = ",".join(f"{name}={_spelled(getattr(value, name))}" for name in sorted(changed))
+        return f"{type(value).__name__}({attributes})"
+    if isinstance(value, tuple):
+        return f"({','.join(map(_spelled, value))})"
+    return value.__name__ if isinstance(value, type) else str(value)

@@ -1,0 +1,70 @@
+"""The references and cases that the modules of `families` declare."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import Any, TypeAlias, TypeVar
+
+from arm_compute_py.core.errors import require_choice
+from arm_compute_py.runtime import functions
+from arm_compute_py.runtime.function import Function
+from arm_compute_py.validation import families
+from arm_compute_py.validation.case import Case
+from arm_compute_py.validation.draw import Draw
+
+MODES = ("precommit", "nightly")
+
+Reference: TypeAlias = Callable[..., Any]
+CaseGenerator: TypeAlias = Callable[[Draw], Iterable[Case]]
+ReferenceT = TypeVar("ReferenceT", bound=Reference)
+
+_references: dict[type[Function], Reference] = {}
+_generators: list[CaseGenerator] = []
+
+
+def reference(*kinds: type[Function]) -> Callable[[ReferenceT], ReferenceT]:
+    """Declares `compute(function, *operands)` as what these Functions must give. Floats arrive as float64."""
+
+    def register(compute: ReferenceT) -> ReferenceT:
+        for kind in kinds:
+            if _references.setdefault(kind, compute) is not compute:
+                raise TypeError(f"{kind.__name__} already has a reference, in {_references[kind].__module__}")
+        return compute
+
+    return register
+
+
+def cases(generator: CaseGenerator) -> CaseGenerator:
+    """Declares a generator of cases. Its name seeds its draws."""
+    _generators.append(generator)
+    return generator
+
+
+@cache
+def _import_families() -> None:
+    for module in pkgutil.iter_modules(families.__path__, f"{families.__name__}."):
+        importlib.import_module(module.name)
+
+
+def references() -> dict[type[Function], Reference]:
+    _import_families()
+    return _references
+
+
+def all_cases(mode: str = "precommit") -> Iterator[Case]:
+    """Each distinct case once, made when it is asked for."""
+    require_choice("mode", mode, MODES)
+    _import_families()
+    seen: set[int] = set()
+    for generator in sorted(_generators, key=lambda generator: (generator.__module__, generator.__name__)):
+        for case in generator(Draw(generator.__name__, nightly=mode == "nightly")):
+            if case.digest not in seen:
+                seen.add(case.digest)
+                yield case
+
+
+def public_functions() -> dict[str, type[Function]]:
+    """Every Function that `runtime.functions` offers, by name."""
+    members = sorted(vars(functions).items())
+    return {name: kind for name, kind in members if isinstance(kind, type) and issubclass(kind, Function)}

@@ -1,0 +1,135 @@
+"""A case with its data, which can be run on any context and compared with its reference."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from arm_compute_py.core.data_types import FLOAT32, Array
+from arm_compute_py.core.tensor_info import TensorInfo
+from arm_compute_py.core.view import inverse_order
+from arm_compute_py.runtime.context import Context
+from arm_compute_py.runtime.function import Function
+from arm_compute_py.runtime.layer import Layer
+from arm_compute_py.runtime.program import Program, Result
+from arm_compute_py.validation.case import Case
+from arm_compute_py.validation.memory import GuardedArray
+from arm_compute_py.validation.registry import references
+from arm_compute_py.validation.tolerances import Expected, MismatchError, TooCloseError, compare
+
+MAX_DRAWS = 50
+# Between the rows of a strided input.
+GAP = 3
+
+
+class Run(NamedTuple):
+    outputs: Sequence[Array]
+    seconds: float
+
+
+class Trial:
+    def __init__(self, case: Case, seed: int) -> None:
+        self.case = case
+        self._rng = np.random.default_rng([seed, case.digest])
+        self.arrays, self.expected = self._draw_data()
+        self._inputs = {
+            index: array
+            for index, (operand, array) in enumerate(zip(case.operands, self.arrays, strict=True))
+            if operand and array is not None and not operand.constant
+        }
+
+    def run(self, context: Context) -> Run:
+        inputs = [_guarded_copy(array) for array in self._inputs.values()]
+        return _run_guarded(self.case.function.configure(*self._described(inputs), context=context), inputs)
+
+    def run_strided(self, context: Context) -> Run:
+        """With the views that other layers would pass on: axes in any order, and poison between the rows."""
+        orders = {index: self._rng.permutation(array.ndim).tolist() for index, array in self._inputs.items()}
+        inputs = [_guarded_copy(array.transpose(orders[index]), GAP) for index, array in self._inputs.items()]
+        operands = self._described(inputs)
+        present = [index for index, operand in enumerate(operands) if operand is not None]
+        function = _OnStridedViews(self.case.function, tuple(present), tuple(map(orders.get, range(len(operands)))))
+        return _run_guarded(function.configure(*[operands[index] for index in present], context=context), inputs)
+
+    def verify(self, outputs: Sequence[Array], *, nans_may_spread: bool = False) -> None:
+        """Raises a `MismatchError`."""
+        if len(outputs) != len(self.expected):
+            raise MismatchError(f"there are {len(outputs)} outputs, expected {len(self.expected)}")
+        floats = [array for array in self.arrays if array is not None and array.dtype.kind == "f"]
+        nans_spread = nans_may_spread and not all(np.isfinite(array).all() for array in floats)
+        for index, (output, expected) in enumerate(zip(outputs, self.expected, strict=True)):
+            types = {expected.values.dtype}
+            if expected.values.dtype == np.float64:
+                types |= {array.dtype for array in floats} or {FLOAT32}
+            try:
+                if output.dtype not in types:
+                    raise MismatchError(f"is {output.dtype}, expected {' or '.join(sorted(map(str, types)))}")
+                compare(output, expected, nans_spread=nans_spread)
+            except MismatchError as error:
+                raise MismatchError(f"output {index} {error}") from None
+
+    def _draw_data(self) -> tuple[list[Array | None], list[Expected]]:
+        compute = references()[type(self.case.function)]
+        for _ in range(MAX_DRAWS):
+            arrays = [operand.generate(self._rng) if operand else None for operand in self.case.operands]
+            try:
+                with np.errstate(all="ignore"):
+                    results = compute(self.case.function, *map(_widened, arrays))
+            except TooCloseError:
+                continue
+            several = results if isinstance(results, tuple) else (results,)
+            return arrays, [one if isinstance(one, Expected) else Expected(np.asarray(one)) for one in several]
+        raise TooCloseError(f"in {MAX_DRAWS} draws of data, the reference always met a decision too close to call")
+
+    def _described(self, inputs: Sequence[GuardedArray]) -> list[TensorInfo | Array | None]:
+        """The arguments of `configure`."""
+        infos = (TensorInfo(guarded.array.shape, guarded.array.dtype) for guarded in inputs)
+        return [next(infos) if index in self._inputs else array for index, array in enumerate(self.arrays)]
+
+
+@dataclass(frozen=True)
+class _OnStridedViews(Function):
+    function: Function
+    present: tuple[int, ...]
+    """The positions of the operands that are not None."""
+    orders: tuple[Any, ...]
+    """For each operand, the order that its axes were stored in, or None if it is a constant."""
+
+    def lower(self, program: Program, *stored: Any) -> tuple[Result, ...]:
+        views = [None] * len(self.orders)
+        for index, view in zip(self.present, stored, strict=True):
+            order = self.orders[index]
+            views[index] = view.slice_axis(view.rank - 1, GAP, None).permute(inverse_order(order)) if order else view
+        return self.function.apply(program, views)
+
+
+def _widened(array: Array | None) -> Array | None:
+    """Always a copy, which a reference may change."""
+    return None if array is None else array.astype(np.float64 if array.dtype.kind == "f" else array.dtype)
+
+
+def _guarded_copy(array: Array, gap: int = 0) -> GuardedArray:
+    if array.ndim == 0:
+        guarded = GuardedArray((), array.dtype)
+        guarded.array[...] = array
+    else:
+        guarded = GuardedArray((*array.shape[:-1], gap + array.shape[-1]), array.dtype)
+        guarded.array[..., gap:] = array
+    return guarded
+
+
+def _run_guarded(layer: Layer, inputs: Sequence[GuardedArray]) -> Run:
+    infos = layer.plan.outputs.values()
+    outputs = [GuardedArray(info.static_shape, info.dtype) if info.is_static else None for info in infos]
+    arrays = [guarded.array for guarded in inputs]
+    originals = [array.tobytes() for array in arrays]
+    started = time.perf_counter()
+    results = layer.run(*arrays, out=[guarded and guarded.array for guarded in outputs])
+    seconds = time.perf_counter() - started
+    if originals != [array.tobytes() for array in arrays]:
+        raise MismatchError("an input was written to")
+    if not all(guarded.canaries_live for guarded in [*inputs, *outputs] if guarded):
+        raise MismatchError("the memory before an operand was written to")
+    return Run(results if isinstance(results, tuple) else (results,), seconds)
