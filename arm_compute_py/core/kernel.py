@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Generic, Protocol, TypeVar, cast
+from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar, cast
 
 from arm_compute_py.core.view import View
 
@@ -88,7 +88,8 @@ class Variant(ABC, Generic[KernelT, DeviceT]):
 
     @property
     def name(self) -> str:
-        settings = ",".join(f"{field.name}={getattr(self, field.name)}" for field in fields(self))
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        settings = ",".join(f"{name}={value}" for name, value in values.items() if value is not None)
         return f"{self.method}({settings})" if settings else self.method
 
     def accepts(self, kernel: KernelT, device: DeviceT) -> bool:
@@ -97,6 +98,10 @@ class Variant(ABC, Generic[KernelT, DeviceT]):
     def cost(self, kernel: KernelT, device: DeviceT) -> float:
         """An estimate that ranks a family's variants on one device. It ignores the thread count, so results do too."""
         return 0.0
+
+    def alternatives(self, kernel: KernelT, device: DeviceT) -> Iterator[Self]:
+        """Other settings of its fields that a tuner may time for this kernel, the most promising first."""
+        return iter(())
 
     @abstractmethod
     def emit(self, kernel: KernelT, planner: Planner[DeviceT]) -> None: ...

@@ -115,6 +115,14 @@ class View:
         return tuple(sorted(range(self.rank), key=lambda axis: (-abs(self.strides[axis]), self.shape[axis] == 1)))
 
     @property
+    def extremes(self) -> tuple[int, int]:
+        """The offsets of the first and the last element in memory."""
+        reaches = [(extent - 1) * stride for extent, stride in zip(self.shape, self.strides, strict=True)]
+        return self.offset + sum(min(reach, 0) for reach in reaches), self.offset + sum(
+            max(reach, 0) for reach in reaches
+        )
+
+    @property
     def is_contiguous(self) -> bool:
         return self.size <= 1 or merge_axes([self])[1] == [(1,)]
 

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 from arm_compute_py.core.data_types import Array, DataType
 from arm_compute_py.core.kernel import Command, Device
-from arm_compute_py.core.tensor_info import Shape
+from arm_compute_py.core.tensor_info import Shape, TensorInfo
 from arm_compute_py.core.view import Storage
 
 
@@ -26,6 +27,12 @@ class DeviceArray(ABC):
 
     @abstractmethod
     def write(self, array: Array) -> None: ...
+
+    @abstractmethod
+    def map(self) -> AbstractContextManager[Array]: ...
+
+    @abstractmethod
+    def to_pyopencl(self) -> Any: ...
 
 
 Data: TypeAlias = Array | DeviceArray
@@ -69,6 +76,10 @@ class Backend(ABC):
     @abstractmethod
     def empty(self, shape: Shape, dtype: DataType) -> Data:
         """For a Tensor."""
+
+    @abstractmethod
+    def import_memory(self, memory: Any, info: TensorInfo | None) -> Data:
+        """A caller's memory as a Tensor's data, with no copy."""
 
     @abstractmethod
     def allocate_weights(self, nbytes: int) -> object:

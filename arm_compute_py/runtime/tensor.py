@@ -1,5 +1,6 @@
 """Data with its description, on the host or on a device."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -28,15 +29,10 @@ class Tensor:
         return cls(data, quantization=info.quantization)
 
     @classmethod
-    def import_memory(cls, buffer: Any, info: TensorInfo) -> "Tensor":
-        """Wrap the first bytes of a host buffer, without a copy."""
-        try:
-            raw = np.frombuffer(buffer, np.uint8)
-        except (TypeError, ValueError) as error:
-            raise Error(f"cannot import a {type(buffer).__name__}, expected a contiguous buffer: {error}") from error
-        if raw.size < info.nbytes:
-            raise Error(f"the buffer has {raw.size} bytes, and {info} needs {info.nbytes}")
-        return cls(raw[: info.nbytes].view(info.dtype).reshape(info.static_shape), quantization=info.quantization)
+    def import_memory(cls, memory: Any, info: TensorInfo | None = None, *, context: Context | None = None) -> "Tensor":
+        """Wrap the first bytes of a host buffer, or for an OpenCL context a pyopencl buffer or array, with no copy."""
+        data = (context or default_context()).backend.import_memory(memory, info)
+        return cls(data, quantization=info.quantization if info else None)
 
     @property
     def shape(self) -> Shape:
@@ -66,6 +62,25 @@ class Tensor:
     def numpy(self) -> Array:
         """The array itself on the host, and a copy from a device."""
         return self.data.read() if isinstance(self.data, DeviceArray) else self.data
+
+    def map(self) -> AbstractContextManager[Array]:
+        """`with tensor.map() as array` reads and writes the tensor in place, with no copy where memory is unified.
+
+        The array must not be used after the block, and no plan may use the tensor during it.
+        """
+        return self.data.map() if isinstance(self.data, DeviceArray) else nullcontext(self.data)
+
+    def to_pyopencl(self) -> Any:
+        """A pyopencl array over the same buffer, on the context's queue."""
+        if not isinstance(self.data, DeviceArray):
+            raise Error("the tensor is on the host, expected one on an OpenCL device")
+        return self.data.to_pyopencl()
+
+    def to(self, context: Context) -> "Tensor":
+        """A copy on that context's device."""
+        copy = Tensor.allocate(self.info, context=context)
+        copy.copy_from(self.numpy())
+        return copy
 
     def copy_from(self, array: ArrayLike) -> None:
         source = np.asarray(array)

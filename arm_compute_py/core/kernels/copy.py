@@ -1,13 +1,17 @@
 """Copies between any strides, which carry every way of moving data."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from arm_compute_py.core.cpu import CpuCommand, CpuDevice, CpuVariant
 from arm_compute_py.core.kernel import Kernel, Planner
+from arm_compute_py.core.kernels.cl_chain import bits_name, chain_launch
 from arm_compute_py.core.kernels.strided import BYTES_PER_CYCLE, simplify, space_argument, split_space, strided_argument
+from arm_compute_py.core.opencl import Argument, FlatVariant, Launch, OpenClDevice, OpenClVariant, source
 from arm_compute_py.core.view import View
+from arm_compute_py.core.window import ceil_div
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,42 @@ class CpuCopy(CpuVariant[CopyKernel]):
         planner.add(CpuCommand(planner.device.kernel("copy"), "CopyArguments", arguments, pieces))
 
 
-CopyKernel.variants += [CpuCopy()]
+@dataclass(frozen=True)
+class ClCopy(FlatVariant[CopyKernel]):
+    method = "copy"
+
+    def emit(self, kernel: CopyKernel, planner: Planner[OpenClDevice]) -> None:
+        planner.add(chain_launch(kernel.input, kernel.output, self.group))
+
+
+@dataclass(frozen=True)
+class ClTranspose(OpenClVariant[CopyKernel]):
+    """Through tiles in local memory, where the two sides are adjacent along different axes."""
+
+    method = "transpose"
+    tile = 32
+    group = (32, 8)
+
+    def accepts(self, kernel: CopyKernel, device: OpenClDevice) -> bool:
+        view, output = kernel.walk()
+        transposes = view.strides[-2] == output.strides[-1] == 1 and min(output.shape[-2:]) >= self.tile // 4
+        return transposes and device.fits(self.group, self.tile * (self.tile + 1) * output.dtype.itemsize)
+
+    def cost(self, kernel: CopyKernel, device: OpenClDevice) -> float:
+        return -1 if device.has_fast_local_memory else 1
+
+    def emit(self, kernel: CopyKernel, planner: Planner[OpenClDevice]) -> None:
+        view, output = kernel.walk()
+        tiles = (*output.shape[:-2], *(ceil_div(extent, self.tile) for extent in output.shape[-2:]))
+        program = source(
+            "transpose.cl", RANK=output.rank, TYPE=bits_name(output.dtype), TILE=self.tile, GROUP_ROWS=self.group[1]
+        )
+        arguments: list[Argument] = [output.shape, tiles, output, output.strides, view, view.strides]
+        items = (math.prod(tiles) * self.group[0], self.group[1])
+        planner.add(Launch(program, "transpose", arguments, items, self.group, group_is_fixed=True))
+
+
+CopyKernel.variants += [CpuCopy(), ClCopy(), ClTranspose()]
 
 
 def with_adjacent_columns(view: View, planner: Planner[Any]) -> View:

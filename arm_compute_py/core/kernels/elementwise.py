@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from arm_compute_py.core.cpu import CpuCommand, CpuDevice, CpuVariant
-from arm_compute_py.core.data_types import DataType
 from arm_compute_py.core.kernel import Kernel, Planner
-from arm_compute_py.core.kernels.expression import Expression, Operand, Operation
+from arm_compute_py.core.kernels.cl_chain import chain_launch
+from arm_compute_py.core.kernels.expression import Expression, Operand
 from arm_compute_py.core.kernels.strided import BYTES_PER_CYCLE, simplify, space_argument, split_space, strided_argument
 from arm_compute_py.core.library import declared
+from arm_compute_py.core.opencl import FlatVariant, OpenClDevice
 from arm_compute_py.core.view import View
 
 
@@ -36,10 +37,10 @@ def fits_one_kernel(expression: Expression) -> bool:
     )
 
 
-def span_arguments(operation: Operation, dtype: DataType, device: CpuDevice) -> dict[str, Any]:
-    """The C function for an operation on one type, and its parameters."""
-    function = device.library.function(f"acl_{operation.name}_{dtype}", "Span")
-    return {"operation": function, "parameters": [operation.alpha, operation.beta]}
+def span_arguments(step: Expression, device: CpuDevice) -> dict[str, Any]:
+    """The C function for an expression's last operation, and its parameters."""
+    function = device.library.function(f"acl_{step.symbol}", "Span")
+    return {"operation": function, "parameters": [step.operation.alpha, step.operation.beta]}
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,7 @@ class CpuElementwise(CpuVariant[ElementwiseKernel]):
             "inputs": [strided_argument(view) for view in operands],
             "output": strided_argument(output),
             "steps": [
-                span_arguments(step.operation, step.operands[0].dtype, device)
-                | {"operands": [values.index(operand) for operand in step.operands]}
+                span_arguments(step, device) | {"operands": [values.index(operand) for operand in step.operands]}
                 for step in steps
             ],
         }
@@ -77,4 +77,12 @@ class CpuElementwise(CpuVariant[ElementwiseKernel]):
         )
 
 
-ElementwiseKernel.variants += [CpuElementwise()]
+@dataclass(frozen=True)
+class ClElementwise(FlatVariant[ElementwiseKernel]):
+    method = "elementwise"
+
+    def emit(self, kernel: ElementwiseKernel, planner: Planner[OpenClDevice]) -> None:
+        planner.add(chain_launch(kernel.expression, kernel.output, self.group, kernel.in_place))
+
+
+ElementwiseKernel.variants += [CpuElementwise(), ClElementwise()]

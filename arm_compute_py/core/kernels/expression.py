@@ -28,6 +28,11 @@ class Expression:
     dtype: DataType
     """Of the result."""
 
+    @property
+    def symbol(self) -> str:
+        """The name of its last operation's function, in both kernel languages."""
+        return f"{self.operation.name}_{self.operands[0].dtype}"
+
     def steps(self) -> list["Expression"]:
         """The distinct subexpressions, each after its operands and this one last."""
         return list(dict.fromkeys(node for node in self._walk() if isinstance(node, Expression)))

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from arm_compute_py.core.cpu import CpuCommand, CpuDevice, CpuVariant
 from arm_compute_py.core.kernel import Kernel, Planner
 from arm_compute_py.core.kernels.copy import with_adjacent_columns
-from arm_compute_py.core.kernels.spatial import Slide, image_argument
+from arm_compute_py.core.kernels.spatial import Slide, image_argument, image_struct
 from arm_compute_py.core.library import declared
+from arm_compute_py.core.opencl import Argument, FlatVariant, Launch, OpenClDevice, source
 from arm_compute_py.core.view import View
 from arm_compute_py.core.window import ceil_div
 
@@ -52,4 +53,17 @@ class CpuPool(CpuVariant[PoolKernel]):
         planner.add(CpuCommand(device.kernel("pool"), "PoolArguments", arguments, pieces))
 
 
-PoolKernel.variants += [CpuPool()]
+@dataclass(frozen=True)
+class ClPool(FlatVariant[PoolKernel]):
+    method = "pool"
+
+    def emit(self, kernel: PoolKernel, planner: Planner[OpenClDevice]) -> None:
+        image, output = with_adjacent_columns(kernel.input, planner), kernel.output
+        arguments: list[Argument] = [image, image_struct(image), output, image_struct(output), output.shape[-1]]
+        arguments += [kernel.vertical, kernel.horizontal, kernel.counted_rows, kernel.counted_columns]
+        planner.add(
+            Launch(source("pool.cl", KIND=f"POOL_{kernel.kind.upper()}"), "pool", arguments, (output.size,), self.group)
+        )
+
+
+PoolKernel.variants += [CpuPool(), ClPool()]

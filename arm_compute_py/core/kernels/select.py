@@ -6,10 +6,12 @@ A detection is a row of six floats: label, score, left, top, right, bottom.
 from dataclasses import dataclass
 
 from arm_compute_py.core.cpu import CpuCommand, CpuDevice, CpuVariant
+from arm_compute_py.core.data_types import INT32
 from arm_compute_py.core.kernel import Kernel, Planner
 from arm_compute_py.core.kernels.copy import with_adjacent_columns
-from arm_compute_py.core.kernels.spatial import image_argument
+from arm_compute_py.core.kernels.spatial import image_argument, image_struct
 from arm_compute_py.core.library import ffi
+from arm_compute_py.core.opencl import Argument, FlatVariant, Launch, OpenClDevice, source
 from arm_compute_py.core.view import View
 from arm_compute_py.core.window import Window
 
@@ -82,5 +84,35 @@ class CpuSuppress(CpuVariant[SuppressKernel]):
         planner.add(CpuCommand(planner.device.kernel("suppress"), "SuppressArguments", arguments, pieces, scratch))
 
 
-YoloDecodeKernel.variants += [CpuYoloDecode()]
-SuppressKernel.variants += [CpuSuppress()]
+@dataclass(frozen=True)
+class ClYoloDecode(FlatVariant[YoloDecodeKernel]):
+    method = "yolo_decode"
+
+    def emit(self, kernel: YoloDecodeKernel, planner: Planner[OpenClDevice]) -> None:
+        head, anchors = with_adjacent_columns(kernel.head, planner), kernel.anchors
+        arguments: list[Argument] = [
+            head,
+            image_struct(head),
+            anchors,
+            kernel.output,
+            anchors.shape[0],
+            kernel.class_count,
+        ]
+        planner.add(Launch(source("select.cl"), "yolo_decode", arguments, kernel.output.shape[:1], self.group))
+
+
+@dataclass(frozen=True)
+class ClSuppress(FlatVariant[SuppressKernel]):
+    method = "suppress"
+
+    def emit(self, kernel: SuppressKernel, planner: Planner[OpenClDevice]) -> None:
+        candidates, count = planner.contiguous(kernel.candidates), kernel.candidates.shape[0]
+        ranked, ranked_count = View.empty((count,), INT32), View.empty((), INT32)
+        arguments: list[Argument] = [candidates, count, float(kernel.score_threshold), ranked, ranked_count]
+        planner.add(Launch(source("select.cl"), "rank_detections", arguments, (count,), self.group))
+        arguments = [candidates, ranked, ranked_count, float(kernel.overlap_threshold), kernel.kept, kernel.kept_count]
+        planner.add(Launch(source("select.cl"), "suppress", arguments, (1,), self.group))
+
+
+YoloDecodeKernel.variants += [CpuYoloDecode(), ClYoloDecode()]
+SuppressKernel.variants += [CpuSuppress(), ClSuppress()]

@@ -29,11 +29,12 @@ class Slide(NamedTuple):
         return (outputs - 1) * self.stride + self.span
 
 
-def image_argument(view: View | None) -> dict[str, object]:
-    """C's `Image` for a (group, batch, height, width, channel) view, or for one with no group axis."""
-    if view is None:
-        return {}
+def image_struct(view: View) -> tuple[int, ...]:
+    """OpenCL's `Image` for a (group, batch, height, width, channel) view, or for one with no group axis."""
     grouped = view if view.rank == 5 else view[None]
-    extents = zip(("batches", "height", "width"), grouped.shape[1:], strict=False)
-    pitches = zip(("group_pitch", "batch_pitch", "row_pitch", "pixel_pitch"), grouped.strides, strict=False)
-    return {"data": view, **dict(extents), **dict(pitches)}
+    return (*grouped.shape[1:4], *grouped.strides[:4])
+
+
+def image_argument(view: View | None) -> tuple[object, ...]:
+    """C's `Image`, which is the same after an address. With no view, the address is null."""
+    return () if view is None else (view, *image_struct(view))

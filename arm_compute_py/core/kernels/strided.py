@@ -32,6 +32,12 @@ def simplify(views: Sequence[View], *, keep_last_axis: bool = False) -> list[Vie
     ]
 
 
+def without_unit_rows(views: Sequence[View]) -> list[View]:
+    """Simplified views without the axes of extent one before the last, for kernels that are built for each rank."""
+    kept = [axis for axis, extent in enumerate(views[0].shape[:-1]) if extent > 1] + [-1]
+    return [view.restride([view.shape[axis] for axis in kept], [view.strides[axis] for axis in kept]) for view in views]
+
+
 def space_argument(view: View) -> dict[str, object]:
     return {"rank": view.rank, "shape": view.shape}
 

@@ -4,12 +4,14 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
+import numpy as np
+
 from arm_compute_py.core.cpu import CpuCommand, CpuDevice
 from arm_compute_py.core.cpu_info import default_instruction_set, supported_instruction_sets
 from arm_compute_py.core.data_types import Array, DataType
 from arm_compute_py.core.errors import Error, require_choice
 from arm_compute_py.core.library import ffi, native_module
-from arm_compute_py.core.tensor_info import Shape
+from arm_compute_py.core.tensor_info import Shape, TensorInfo
 from arm_compute_py.core.view import Constant, Resident, Storage, View
 from arm_compute_py.core.window import round_up
 from arm_compute_py.runtime.arena_pool import ArenaPool
@@ -33,6 +35,19 @@ class CpuBackend(Backend):
 
     def empty(self, shape: Shape, dtype: DataType) -> Array:
         return memory.allocate(math.prod(shape) * dtype.itemsize).view(dtype).reshape(shape)
+
+    def import_memory(self, memory: Any, info: TensorInfo | None) -> Array:
+        if info is None:
+            raise Error("a host buffer needs an info that describes it")
+        try:
+            raw = np.frombuffer(memory, np.uint8)
+        except (TypeError, ValueError) as error:
+            raise Error(
+                f"cannot import a {type(memory).__name__} on the CPU, expected a contiguous buffer: {error}"
+            ) from error
+        if raw.size < info.nbytes:
+            raise Error(f"the buffer has {raw.size} bytes, and {info} needs {info.nbytes}")
+        return raw[: info.nbytes].view(info.dtype).reshape(info.static_shape)
 
     def allocate_weights(self, nbytes: int) -> Array:
         return self._slabs.allocate(nbytes)

@@ -1,4 +1,5 @@
 // The Python face of the pool and the replay loops.
+#include <pybind11/functional.h>
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
@@ -7,6 +8,7 @@
 #include <chrono>
 
 #include "command_list.hpp"
+#include "launch_list.hpp"
 
 namespace py = pybind11;
 
@@ -61,6 +63,24 @@ py::object replay(const CommandList &list, Pool *pool, const py::tuple &arrays, 
     return py::make_tuple(outcome.command, outcome.status);
 }
 
+std::vector<Handle> enqueue(LaunchList &list, Handle queue,
+                            const std::vector<std::pair<Handle, int64_t>> &buffers, bool with_events) {
+    std::vector<BufferSlot> slots;
+    for (const auto &[buffer, offset] : buffers)
+        slots.push_back({buffer, offset});
+    py::gil_scoped_release release;
+    return list.enqueue(queue, slots, with_events);
+}
+
+// A RuntimeError whose arguments are the call, its status and the launch's index.
+void translate_opencl_error(std::exception_ptr thrown) {
+    try {
+        std::rethrow_exception(thrown);
+    } catch (const OpenClError &error) {
+        PyErr_SetObject(PyExc_RuntimeError, py::make_tuple(error.what(), error.status, error.launch).ptr());
+    }
+}
+
 } // namespace
 } // namespace acl
 
@@ -71,4 +91,15 @@ PYBIND11_MODULE(replay, module) {
         .def(py::init())
         .def("append", append_command)
         .def("replay", replay);
+
+    py::register_local_exception_translator(translate_opencl_error);
+    py::class_<OpenClApi>(module, "OpenClApi").def(py::init<std::function<uintptr_t(const std::string &)>>());
+    py::class_<LaunchList>(module, "LaunchList")
+        .def(py::init<const OpenClApi &, size_t>())
+        .def("append", &LaunchList::append)
+        .def("set_grid", &LaunchList::set_grid)
+        .def("set_value", &LaunchList::set_value)
+        .def("bind_tensor", &LaunchList::bind_tensor)
+        .def("bind_buffer", &LaunchList::bind_buffer)
+        .def("enqueue", enqueue);
 }

@@ -29,7 +29,7 @@ def convolution_argument(
     clamp = operation if operation.name == "clamp" else UNCLAMPED
     activation = {"low": clamp.alpha, "high": clamp.beta}
     if operation is not clamp:
-        activation |= span_arguments(operation, kernel.output.dtype, device)
+        activation |= span_arguments(operation(kernel.output), device)
     return {
         "input": image_argument(kernel.input),
         "output": image_argument(kernel.output),

@@ -1,0 +1,1 @@
+"""The OpenCL back end. pyopencl is imported on first use, so the CPU works without it or a driver."""

@@ -1,0 +1,84 @@
+"""Building OpenCL programs, with a cache of their binaries on disk."""
+
+import hashlib
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from arm_compute_py.core.cpu_info import allowed_cores
+from arm_compute_py.core.errors import Error
+from arm_compute_py.core.files import write_atomically
+from arm_compute_py.runtime.opencl.devices import pyopencl
+from arm_compute_py.runtime.opencl.driver import Driver
+
+BUILD_OPTIONS = b"-cl-std=CL1.2"
+DIGEST_BYTES = hashlib.sha256().digest_size
+
+
+class ProgramCache:
+    """An entry is named by device, driver and source, and holds a digest and then the binary.
+
+    A damaged or refused entry is built again, and a folder that cannot be written only costs time.
+    """
+
+    def __init__(self, driver: Driver, folder: Path | None) -> None:
+        self._driver = driver
+        self._folder = folder
+        self.built = 0
+        """How many programs were compiled from source."""
+        self.loaded = 0
+        """How many came from disk."""
+
+    def fetch(self, sources: Iterable[str]) -> dict[str, Any]:
+        """A built program for each source. Those that are new to this process are made in parallel."""
+        programs = {source: self._driver.programs.get(source) for source in sources}
+        if missing := [source for source, program in programs.items() if program is None]:
+            with ThreadPoolExecutor(min(len(missing), len(allowed_cores()))) as threads:
+                for source, (program, was_stored) in zip(missing, threads.map(self._make, missing), strict=True):
+                    programs[source] = self._driver.programs.put(source, program)
+                    self.loaded += was_stored
+                    self.built += not was_stored
+        return programs
+
+    def _make(self, source: str) -> tuple[Any, bool]:
+        if self._folder is None:
+            return self._compile(source), False
+        device = self._driver.device
+        key = hashlib.sha256(repr((device.name, device.driver, BUILD_OPTIONS, source)).encode())
+        path = self._folder / f"{key.hexdigest()}.bin"
+        if (program := self._load(path)) is not None:
+            return program, True
+        program = self._compile(source)
+        self._store(path, program)
+        return program, False
+
+    def _compile(self, source: str) -> Any:
+        # pyopencl's public Program would add a disk cache of its own, and warn about every line of a build log.
+        cl, device = pyopencl(), self._driver.queue.device
+        program = cl._cl._Program(self._driver.context, source)
+        try:
+            program._build(BUILD_OPTIONS, [device])
+        except cl.Error as error:
+            log = program.get_build_info(device, cl.program_build_info.LOG).strip()
+            raise Error(f"an OpenCL program did not build on {self._driver.device.name}:\n{log or error}") from error
+        return program
+
+    def _load(self, path: Path) -> Any:
+        cl, devices = pyopencl(), [self._driver.queue.device]
+        with suppress(OSError, cl.Error):
+            entry = path.read_bytes()
+            digest, binary = entry[:DIGEST_BYTES], entry[DIGEST_BYTES:]
+            if digest == hashlib.sha256(binary).digest():
+                program = cl._cl._Program(self._driver.context, devices, [binary])
+                program._build(BUILD_OPTIONS, devices)
+                return program
+        return None
+
+    def _store(self, path: Path, program: Any) -> None:
+        cl = pyopencl()
+        with suppress(OSError, Error, cl.Error):
+            place = program.get_info(cl.program_info.DEVICES).index(self._driver.queue.device)
+            if binary := program.get_info(cl.program_info.BINARIES)[place]:
+                write_atomically(path, hashlib.sha256(binary).digest() + binary)
