@@ -34,12 +34,15 @@ INSTRUCTION_SETS = {
     },
 }
 HOST = {"arm64": "aarch64"}.get(platform.machine(), platform.machine())
-REPLAY_SOURCES = Path("arm_compute_py/runtime/native")
+PACKAGE = "arm_compute_py"
+REPLAY_SOURCES = Path(PACKAGE, "runtime/native")
 
 arch = ARGUMENTS.get("arch", HOST)
 cross = arch != HOST
 levels = INSTRUCTION_SETS.get(arch, {"portable": []})
-extension_suffix = sysconfig.get_config_var("EXT_SUFFIX").replace(HOST, arch)
+# Libraries for another architecture must not replace the checkout's own.
+install_dir = ARGUMENTS.get("install_dir", f"build/{arch}/{PACKAGE}" if cross else PACKAGE)
+in_place = Path(install_dir).resolve() == Path(PACKAGE).resolve()
 
 options = Variables()
 options.AddVariables(
@@ -47,12 +50,13 @@ options.AddVariables(
     ListVariable("isa", "instruction sets to build", "all", list(levels)),
     ("toolchain_prefix", "put before gcc and g++", f"{arch}-linux-gnu-" if cross else ""),
     ("python_include", "the target's Python header folders", sysconfig.get_path("include")),
+    ("extension_suffix", "of the target's Python modules", sysconfig.get_config_var("EXT_SUFFIX").replace(HOST, arch)),
     BoolVariable("debug", "no optimization, with symbols", False),
     BoolVariable("asserts", "keep assertions", False),
     BoolVariable("werror", "stop at a warning", False),
     ListVariable("sanitize", "sanitizers", "none", ["address", "undefined", "thread"]),
-    ("build_dir", "for object files", f"build/{arch}"),
-    ("install_dir", "the package folder to build into", "arm_compute_py"),
+    ("build_dir", "for object files", f"build/{arch}" if in_place else f"{install_dir}-objects"),
+    ("install_dir", "the package folder to build into", install_dir),
 )
 env = Environment(variables=options, ENV=os.environ, tools=["gcc", "g++", "gnulink"])
 Help(options.GenerateHelpText(env))
@@ -60,6 +64,8 @@ if unknown := options.UnknownVariables():
     print(f"unknown options: {', '.join(unknown)}; see scons --help")
     Exit(2)
 SetOption("num_jobs", os.cpu_count())
+if not in_place:
+    env.SConsignFile(env.File("$build_dir/.sconsign").abspath)  # so that builds may run side by side
 
 prefix = env["toolchain_prefix"]
 env.Replace(
@@ -109,7 +115,7 @@ def write_declarations(target, source, env):
     ffi.cdef("".join(expand(Path(str(header))) for header in source))
     ffi.cdef("void *dlopen(const char *, int); void *dlsym(void *, const char *); char *dlerror(void);")
     ffi.set_source("declarations", None)
-    ffi.emit_python_code(str(target[0]))
+    ffi.compile(tmpdir=str(target[0].dir), verbose=False)
 
 
 def write_manifest(target, source, env):
@@ -125,7 +131,7 @@ def write_manifest(target, source, env):
 
 def link_validation(target, source, env):
     """Lets a checkout, mypy and import-linter see validation/ where a wheel has it."""
-    link = Path("arm_compute_py/validation")
+    link = Path(PACKAGE, "validation")
     if not link.is_symlink():
         link.symlink_to("../validation")
 
@@ -136,8 +142,8 @@ built = [
 ]
 headers = [*env["python_include"].split(os.pathsep), pybind11.get_include()]
 replay = shared_library(
-    f"replay{extension_suffix}",
-    f"replay{Path(extension_suffix).stem}",
+    f"replay{env['extension_suffix']}",
+    f"replay{Path(env['extension_suffix']).stem}",
     REPLAY_SOURCES.glob("*.cpp"),
     ["-pthread", *(f"-isystem{folder}" for folder in headers)],
     LINKFLAGS=[*env["LINKFLAGS"], "-undefined", "dynamic_lookup"] if sys.platform == "darwin" else env["LINKFLAGS"],
@@ -153,6 +159,6 @@ sources = sorted(
 )
 manifest = env.Command(f"{native}/manifest.json", sources, write_manifest)
 env.Depends(manifest, [built, replay, declarations, env.Value(str(env["isa"]))])
-if env["install_dir"] == "arm_compute_py":
+if in_place:
     env.AddPostAction(manifest, link_validation)
 Default(manifest)

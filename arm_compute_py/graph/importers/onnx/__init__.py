@@ -3,7 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from arm_compute_py.core.errors import Error, import_extra, naming
+from google.protobuf.message import DecodeError
+from onnx import load_model_from_string
+
+from arm_compute_py.core.errors import Error, naming
 from arm_compute_py.graph.graph import Graph
 from arm_compute_py.graph.importers.onnx.node import OnnxNode
 from arm_compute_py.graph.importers.onnx.operators import OPERATORS
@@ -46,10 +49,9 @@ def read(path: Path) -> Graph:
 
 
 def _parse(path: Path) -> Any:
-    onnx, protobuf = import_extra("onnx", "onnx"), import_extra("google.protobuf.message", "onnx")
     try:
-        return onnx.load_model_from_string(path.read_bytes())
-    except protobuf.DecodeError as error:
+        return load_model_from_string(path.read_bytes())
+    except DecodeError as error:
         raise Error(f"is truncated, or not an ONNX model: {error}") from error
 
 

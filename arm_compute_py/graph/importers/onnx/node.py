@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+import onnx
+
 from arm_compute_py.core.data_types import Array
-from arm_compute_py.core.errors import Error, import_extra
+from arm_compute_py.core.errors import Error
 from arm_compute_py.graph.graph import Graph
 from arm_compute_py.graph.importers.onnx.tensors import read_constant
 from arm_compute_py.graph.nodes import Value
@@ -66,7 +68,7 @@ def _attribute_value(attribute: Any, folder: Path) -> Any:
     if attribute.type == attribute.TENSOR:
         return read_constant(attribute.t, folder)
     try:
-        value = import_extra("onnx", "onnx").helper.get_attribute_value(attribute)
+        value = onnx.helper.get_attribute_value(attribute)
         return value.decode() if isinstance(value, bytes) else tuple(value) if isinstance(value, list) else value
     except ValueError as error:
         raise Error(f"attribute {attribute.name} cannot be read: {error}") from error

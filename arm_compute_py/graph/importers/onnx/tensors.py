@@ -3,14 +3,15 @@
 from pathlib import Path
 from typing import Any
 
-from arm_compute_py.core.errors import Error, import_extra
+import onnx
+
+from arm_compute_py.core.errors import Error
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.core.view import View
 
 
 def read_constant(tensor: Any, folder: Path) -> View:
     """The onnx package keeps external weights to the model's own folder."""
-    onnx = import_extra("onnx", "onnx")
     try:
         return View.adopting(onnx.numpy_helper.to_array(tensor, base_dir=str(folder)))
     except (ValueError, TypeError, KeyError, onnx.checker.ValidationError) as error:
@@ -19,7 +20,6 @@ def read_constant(tensor: Any, folder: Path) -> View:
 
 def read_info(described: Any) -> TensorInfo | None:
     """None where the model leaves the type or the rank open."""
-    onnx = import_extra("onnx", "onnx")
     tensor = described.type.tensor_type
     if not tensor.HasField("shape") or tensor.elem_type not in onnx.helper.get_all_tensor_dtypes():
         return None

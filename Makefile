@@ -1,0 +1,52 @@
+# Each target installs what it needs into $(VENV), and rebuilds the native libraries when their sources change.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+CPU ?= cortex-a53
+COMMAND ?= -m arm_compute_py validate
+
+NATIVE_FOLDERS := $(wildcard neon_kernels cl_kernels arm_compute_py/runtime/native)
+NATIVE_SOURCES := $(shell find $(NATIVE_FOLDERS) -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cl')
+MANIFEST := arm_compute_py/_native/manifest.json
+
+.PHONY: demo test test-arm lint format dev clean
+
+# IMAGE reaches the shell as a variable, so that any file name will do.
+demo: export PICTURE := $(value IMAGE)
+demo: $(VENV)/has-demo
+	@$(BIN)/python examples/classify_resnet.py $${PICTURE:+"$$PICTURE"}
+
+test: $(VENV)/has-test
+	$(BIN)/python -m pytest $(PYTEST_OPTIONS)
+
+test-arm: dev
+	PYTHON=$(BIN)/python .ci/emulate-arm $(CPU) $(COMMAND)
+
+lint: dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@$(BIN)/clang-format --dry-run --Werror $(NATIVE_SOURCES)
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+	@$(BIN)/clang-format -i $(NATIVE_SOURCES)
+
+dev: $(VENV)/has-dev
+	@touch $(VENV)/has-demo $(VENV)/has-test
+
+clean:
+	rm -rf build dist *.egg-info .sconsign.dblite $(VENV)/has-*
+	rm -f $(MANIFEST) arm_compute_py/_native/*.so arm_compute_py/_native/declarations.py
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/has-%: pyproject.toml setup.py SConstruct $(NATIVE_SOURCES) | $(BIN)/pip
+	@echo "Building, and installing the [$*] extra into $(VENV). The first time takes a few minutes."
+	@$(BIN)/pip install --quiet --editable ".[$*]"
+	@touch $@
