@@ -6,12 +6,16 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
+import numpy as np
+
+from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.errors import require_choice
 from arm_compute_py.runtime import functions
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.validation import families
 from arm_compute_py.validation.case import Case
 from arm_compute_py.validation.draw import Draw
+from arm_compute_py.validation.tolerances import Expected
 
 MODES = ("precommit", "nightly")
 
@@ -50,6 +54,19 @@ def _import_families() -> None:
 def references() -> dict[type[Function], Reference]:
     _import_families()
     return _references
+
+
+def expected_outputs(function: Function, operands: Iterable[Array | None]) -> list[Expected]:
+    """What the Function's reference says."""
+    with np.errstate(all="ignore"):
+        results = references()[type(function)](function, *map(_widened, operands))
+    several = results if isinstance(results, tuple) else (results,)
+    return [one if isinstance(one, Expected) else Expected(np.asarray(one)) for one in several]
+
+
+def _widened(array: Array | None) -> Array | None:
+    """Always a copy, which a reference may change."""
+    return None if array is None else array.astype(np.float64 if array.dtype.kind == "f" else array.dtype)
 
 
 def all_cases(mode: str = "precommit") -> Iterator[Case]:

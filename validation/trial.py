@@ -16,7 +16,7 @@ from arm_compute_py.runtime.layer import Layer
 from arm_compute_py.runtime.program import Program, Result
 from arm_compute_py.validation.case import Case
 from arm_compute_py.validation.memory import GuardedArray
-from arm_compute_py.validation.registry import references
+from arm_compute_py.validation.registry import expected_outputs
 from arm_compute_py.validation.tolerances import Expected, MismatchError, TooCloseError, compare
 
 MAX_DRAWS = 50
@@ -71,16 +71,12 @@ class Trial:
                 raise MismatchError(f"output {index} {error}") from None
 
     def _draw_data(self) -> tuple[list[Array | None], list[Expected]]:
-        compute = references()[type(self.case.function)]
         for _ in range(MAX_DRAWS):
             arrays = [operand.generate(self._rng) if operand else None for operand in self.case.operands]
             try:
-                with np.errstate(all="ignore"):
-                    results = compute(self.case.function, *map(_widened, arrays))
+                return arrays, expected_outputs(self.case.function, arrays)
             except TooCloseError:
                 continue
-            several = results if isinstance(results, tuple) else (results,)
-            return arrays, [one if isinstance(one, Expected) else Expected(np.asarray(one)) for one in several]
         raise TooCloseError(f"in {MAX_DRAWS} draws of data, the reference always met a decision too close to call")
 
     def _described(self, inputs: Sequence[GuardedArray]) -> list[TensorInfo | Array | None]:
@@ -103,11 +99,6 @@ class _OnStridedViews(Function):
             order = self.orders[index]
             views[index] = view.slice_axis(view.rank - 1, GAP, None).permute(inverse_order(order)) if order else view
         return self.function.apply(program, views)
-
-
-def _widened(array: Array | None) -> Array | None:
-    """Always a copy, which a reference may change."""
-    return None if array is None else array.astype(np.float64 if array.dtype.kind == "f" else array.dtype)
 
 
 def _guarded_copy(array: Array, gap: int = 0) -> GuardedArray:
