@@ -1,5 +1,6 @@
 """The one convolution, which is also every matrix product, and its table of variants."""
 
+from arm_compute_py.core.kernels.convolution.cl_gemm import ClRegisterGemm
 from arm_compute_py.core.kernels.convolution.cpu_depthwise import CpuDepthwise, CpuTiledDepthwise
 from arm_compute_py.core.kernels.convolution.cpu_gemm import CpuFoldedGemm, CpuGemm
 from arm_compute_py.core.kernels.convolution.cpu_winograd import CpuWinograd
@@ -14,4 +15,5 @@ ConvolutionKernel.variants += [
     CpuWinograd(tile=4),
     CpuDepthwise(),
     CpuTiledDepthwise(),
+    ClRegisterGemm(),
 ]
