@@ -27,6 +27,12 @@ class Kernel:
     def __init_subclass__(cls) -> None:
         cls.variants = []
 
+    def able_variants(self, device: "Device") -> list["Variant[Any, Any]"]:
+        """Those that may run this kernel there."""
+        return [
+            variant for variant in self.variants if variant.target == device.target and variant.accepts(self, device)
+        ]
+
     @cached_property
     def writes(self) -> list[View]:
         return list(views_in([getattr(self, name) for name in self.outputs]))

@@ -75,11 +75,7 @@ class Context:
 
     def choose_variant(self, kernel: Kernel) -> Variant[Any, Any]:
         device = self.backend.device
-        able = [
-            variant
-            for variant in kernel.variants
-            if variant.target == device.target and variant.accepts(kernel, device)
-        ]
+        able = kernel.able_variants(device)
         if not able:
             raise Error(f"no {kernel.family} kernel for {device.target} takes these operands")
         forced = [variant for variant in able if {variant.name, variant.method} & self.forced_variants]

@@ -87,11 +87,8 @@ class LinkedLaunches:
                 self._bind(index, argument, view, *homes[view.storage])
             else:
                 self._set_values(index, self._constant(argument, view, resident(view.storage)))
-            if (
-                isinstance(argument, View)
-                and max(view.size, *(abs(end - view.offset) for end in view.extremes)) > MAX_INDEX
-            ):
-                raise Error(f"{view.info} is over OpenCL's limit here of {MAX_INDEX:,} elements")
+            if isinstance(argument, View):
+                _require_int_indices(argument)
             index += width
 
     def _bind(self, index: int, argument: Argument, view: View, slot: int, start: int) -> None:
@@ -132,6 +129,11 @@ class LinkedLaunches:
         call, status, index = error.args
         meaning = pyopencl().status_code.to_string(status, "status %d")
         return Error(f"layer {self._layers[index]!r}: {call} failed on {self._driver.device.name} with {meaning}")
+
+
+def _require_int_indices(view: View) -> None:
+    if max(view.size, *(abs(end - view.offset) for end in view.extremes)) > MAX_INDEX:
+        raise Error(f"{view.info} is over OpenCL's limit here of {MAX_INDEX:,} elements")
 
 
 def _packed(argument: Argument) -> list[bytes]:

@@ -2,8 +2,9 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
-from arm_compute_py.core.kernel import Kernel
+from arm_compute_py.core.kernel import Device, Kernel, Variant
 from arm_compute_py.core.kernels.expression import Operation
 from arm_compute_py.core.kernels.spatial import Slide
 from arm_compute_py.core.view import View
@@ -29,6 +30,12 @@ class ConvolutionKernel(Kernel):
     bias: View | None = None
     residual: View | None = None
     activation: Operation | None = None
+    methods: tuple[str, ...] = ()
+    """If there are any, only variants whose method contains one of these words may run it."""
+
+    def able_variants(self, device: Device) -> list[Variant[Any, Any]]:
+        able = super().able_variants(device)
+        return [variant for variant in able if not self.methods or any(word in variant.method for word in self.methods)]
 
     @property
     def groups(self) -> int:
