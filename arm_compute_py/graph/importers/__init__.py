@@ -15,18 +15,22 @@ FORMATS = {".onnx": "onnx", ".param": "ncnn"}
 
 def read_graph(path: str | os.PathLike[str]) -> Graph:
     """The graph in an ONNX file, or in an ncnn `.param` with its `.bin` beside it."""
-    path = Path(path)
+    if not isinstance(path, str | os.PathLike):
+        raise Error(f"path is {path!r:.60}, expected the path of a model file")
     with naming(path):
-        if not path.is_file():
-            raise Error("is a folder, expected a model file" if path.is_dir() else "no such file")
-        if path.suffix.lower() not in FORMATS:
-            raise Error(f"unknown model format, expected a name that ends in {' or '.join(FORMATS)}")
-        importer = importlib.import_module(f"{__name__}.{FORMATS[path.suffix.lower()]}")
         try:
-            graph: Graph = importer.read(path)
+            return _read(Path(path))
         except OSError as error:
             raise Error(f"cannot read {error.filename}: {error.strerror}") from error
-        return graph
+
+
+def _read(path: Path) -> Graph:
+    if not path.is_file():
+        raise Error("is a folder, expected a model file" if path.is_dir() else "no such file")
+    if path.suffix.lower() not in FORMATS:
+        raise Error(f"unknown model format, expected a name that ends in {' or '.join(FORMATS)}")
+    graph: Graph = importlib.import_module(f"{__name__}.{FORMATS[path.suffix.lower()]}").read(path)
+    return graph
 
 
 def load(

@@ -23,6 +23,7 @@ def read(path: Path) -> Graph:
     for layer in layers:
         with naming(f"line {layer.line}, {layer.kind} {layer.name!r}"):
             LAYERS[layer.kind](builder, layer)
+            layer.refuse_unread()
     weights.require_end()
 
     read_blobs = {blob for layer in layers for blob in layer.inputs}

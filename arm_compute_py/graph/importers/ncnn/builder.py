@@ -4,10 +4,11 @@ Blobs have no batch axis. Inside the graph each gets one, so that the ordinary F
 A blob's own name is a view without it, which is dead unless someone asks for that tensor.
 """
 
-from typing import Any, NamedTuple
+from typing import TypeAlias
 
 import numpy as np
 
+from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.view import View
 from arm_compute_py.graph.graph import Graph
@@ -17,41 +18,33 @@ from arm_compute_py.graph.importers.ncnn.weights import WeightReader
 from arm_compute_py.graph.nodes import Value
 from arm_compute_py.runtime.function import Function
 
-
-class Blob(NamedTuple):
-    value: Value
-    rank: int
-    """Without the batch axis."""
+Operand: TypeAlias = Value | Array | None
 
 
 class Builder:
     def __init__(self, weights: WeightReader) -> None:
         self.graph = Graph()
         self.weights = weights
-        self.blobs: dict[str, Blob] = {}
+        self.blobs: dict[str, Value] = {}
 
-    def inputs(self, layer: NcnnLayer, count: int | None = None) -> list[Blob]:
+    def inputs(self, layer: NcnnLayer, count: int | None = None) -> list[Value]:
         if len(layer.inputs) != (count or max(len(layer.inputs), 1)):
             raise Error(f"has {len(layer.inputs)} inputs, expected {count or 'at least 1'}")
         if missing := [name for name in layer.inputs if name not in self.blobs]:
             raise Error(f"no earlier layer computes its input {missing[0]!r}")
         return [self.blobs[name] for name in layer.inputs]
 
-    def apply(self, layer: NcnnLayer, function: Function, first: Blob, *others: Any, rank: int | None = None) -> Blob:
-        """Operands are blobs, and arrays from the weights file. The result has the first's rank by default."""
-        operands = [
-            operand.value
-            if isinstance(operand, Blob)
-            else View.adopting(operand)
-            if isinstance(operand, np.ndarray)
-            else operand
-            for operand in (first, *others)
-        ]
-        value = self.graph.add(function, *operands, name=layer.name, outputs=[self.graph.unused_name(f"{layer.name} ")])
-        return Blob(value, rank or first.rank)
+    def step(self, layer: NcnnLayer, function: Function, *operands: Operand) -> Value:
+        """An intermediate result."""
+        inputs = [View.adopting(operand) if isinstance(operand, np.ndarray) else operand for operand in operands]
+        name = self.graph.unused_name(f"{layer.name} ")  # no blob's name has a space
+        result: Value = self.graph.add(function, *inputs, name=layer.name, outputs=[name])
+        return result
 
-    def finish(self, layer: NcnnLayer, blob: Blob) -> None:
-        """The blob is every output of the layer."""
-        for name in layer.outputs:
-            self.blobs[name] = blob
-            self.graph.add(DropBatchAxis(), blob.value, name=layer.name, outputs=[name])
+    def emit(self, layer: NcnnLayer, function: Function, *operands: Operand) -> None:
+        """Compute the layer's one output."""
+        self.define(layer, layer.output, self.step(layer, function, *operands))
+
+    def define(self, layer: NcnnLayer, blob: str, value: Value) -> None:
+        self.blobs[blob] = value
+        self.graph.add(DropBatchAxis(), value, name=layer.name, outputs=[blob])

@@ -11,26 +11,29 @@ from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.errors import Error, require_choice
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.graph.importers.ncnn import adapters
-from arm_compute_py.graph.importers.ncnn.builder import Blob, Builder
+from arm_compute_py.graph.importers.ncnn.builder import Builder
 from arm_compute_py.graph.importers.ncnn.param import NcnnLayer
-from arm_compute_py.graph.nodes import Value
 from arm_compute_py.runtime import functions
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions import ActivationLayer
-from arm_compute_py.runtime.functions.spatial import Padding
+from arm_compute_py.runtime.functions.arithmetic import BinaryFunction
+from arm_compute_py.runtime.functions.spatial import Padding, Sides
 
 Translation: TypeAlias = Callable[[Builder, NcnnLayer], None]
 
+FLOAT_MAX = float(np.finfo(np.float32).max)
+# ncnn's batch normalization divides by the root of this where it would divide by zero.
+STAND_IN_VARIANCE = 1e-8
 SAME_PADDING = {-233: "same", -234: "same_lower"}
 SCALE_FROM_BLOB = -233
 POOLING_FULL, POOLING_VALID, POOLING_SAME, POOLING_SAME_LOWER = range(4)
 ELTWISE_SUM = 1
-ELTWISE: dict[int, Function] = {
+ELTWISE: dict[int, BinaryFunction] = {
     0: functions.PixelWiseMultiplication(),
     ELTWISE_SUM: functions.ArithmeticAddition(),
     2: functions.ElementwiseMax(),
 }
-BINARY: dict[int, Function] = {
+BINARY: dict[int, BinaryFunction] = {
     0: functions.ArithmeticAddition(),
     1: functions.ArithmeticSubtraction(),
     2: functions.PixelWiseMultiplication(),
@@ -42,26 +45,34 @@ REVERSED_BINARY = {7: BINARY[1], 8: BINARY[3]}
 
 
 def _unary(make: Callable[[NcnnLayer], Function]) -> Translation:
-    return lambda builder, layer: builder.finish(layer, builder.apply(layer, make(layer), *builder.inputs(layer, 1)))
+    return lambda builder, layer: builder.emit(layer, make(layer), *builder.inputs(layer, 1))
 
 
 def _input(builder: Builder, layer: NcnnLayer) -> None:
-    if len(layer.outputs) != 1:
-        raise Error(f"has {len(layer.outputs)} outputs, expected 1")
-    channels, depth, height, width = (layer.integer(key) for key in (2, 11, 1, 0))
-    shape: tuple[int | str, ...] = tuple(extent for extent in (channels, depth, height, width) if extent > 0)
-    if width <= 0 or (channels > 0 >= height):
-        shape = (
-            channels if channels > 0 else "channels",
-            height if height > 0 else "height",
-            width if width > 0 else "width",
-        )
-    source = builder.graph.input(TensorInfo(shape), layer.outputs[0])
-    builder.blobs[source.name] = builder.apply(layer, adapters.AddBatchAxis(), Blob(source, len(shape)))
+    """A shape that is left open is taken to be a picture's."""
+    channels, depth, height, width = (max(layer.integer(key), 0) for key in (2, 11, 1, 0))
+    shape: list[int | str]
+    if depth:
+        shape = [channels or "channels", depth, height or "height", width or "width"]
+    elif width and not channels:
+        shape = [height, width] if height else [width]
+    else:
+        shape = [channels or "channels", height or "height", width or "width"]
+    source = builder.graph.input(TensorInfo(shape), layer.output)
+    builder.blobs[layer.output] = builder.step(layer, adapters.AddBatchAxis(), source)
 
 
-def _pass_through(builder: Builder, layer: NcnnLayer) -> None:
-    builder.finish(layer, *builder.inputs(layer, 1))
+def _split(builder: Builder, layer: NcnnLayer) -> None:
+    [x] = builder.inputs(layer, 1)
+    for blob in layer.outputs:
+        builder.define(layer, blob, x)
+
+
+def _noop(builder: Builder, layer: NcnnLayer) -> None:
+    if len(layer.outputs) > len(layer.inputs):
+        raise Error(f"has {len(layer.outputs)} outputs for {len(layer.inputs)} inputs")
+    for blob, value in zip(layer.outputs, builder.inputs(layer), strict=False):
+        builder.define(layer, blob, value)
 
 
 def _fused_activation(layer: NcnnLayer) -> ActivationLayer | None:
@@ -80,10 +91,16 @@ def _fused_activation(layer: NcnnLayer) -> ActivationLayer | None:
     }.get(kind)
 
 
-def _padding(layer: NcnnLayer, left_key: int, right_key: int, top_key: int, bottom_key: int) -> Padding:
+def _sides(layer: NcnnLayer, left_key: int, right_key: int, top_key: int, bottom_key: int) -> tuple[Sides, Sides]:
     left = layer.integer(left_key)
     top = layer.integer(top_key, left)
-    return SAME_PADDING.get(left) or ((top, layer.integer(bottom_key, top)), (left, layer.integer(right_key, left)))
+    return (top, layer.integer(bottom_key, top)), (left, layer.integer(right_key, left))
+
+
+def _filter_padding(layer: NcnnLayer) -> Padding:
+    sides = _sides(layer, 4, 15, 14, 16)
+    first, *others = {*sides[0], *sides[1]}
+    return sides if others else SAME_PADDING.get(first, sides)
 
 
 def _weights_and_bias(
@@ -102,8 +119,8 @@ def _filter_options(layer: NcnnLayer) -> dict[str, Any]:
         "weights_layout": "OIHW",
         "dilation": layer.pair(2, 12, 1),
         "stride": layer.pair(3, 13, 1),
-        "padding": _padding(layer, 4, 15, 14, 16),
-        "groups": layer.count(7, 1),
+        "padding": _filter_padding(layer),
+        "groups": layer.count(7, 1) if layer.kind.endswith("DepthWise") else 1,
         "activation": _fused_activation(layer),
     }
 
@@ -112,121 +129,116 @@ def _convolution(builder: Builder, layer: NcnnLayer) -> None:
     layer.refuse(8, "int8")
     layer.refuse(18, "padding with a value")
     layer.refuse(19, "taking weights from a blob")
-    [x], options = builder.inputs(layer, 1), _filter_options(layer)
-    taps: tuple[int, ...] = layer.pair(1, 11)
-    function: Function = functions.ConvolutionLayer(**options)
-    if x.rank == 1 and taps == (1, 1) and options["groups"] == 1:
-        function, taps = adapters.InnerProduct(activation=options["activation"]), ()
-    builder.finish(layer, builder.apply(layer, function, x, *_weights_and_bias(builder, layer, taps, 6, 5)))
+    layer.ignore(7, 17)  # groups, which only the depthwise layer reads, and a hint for ncnn's choice of algorithm
+    [x], function = builder.inputs(layer, 1), adapters.Convolution(**_filter_options(layer))
+    builder.emit(layer, function, x, *_weights_and_bias(builder, layer, layer.pair(1, 11), 6, 5))
 
 
 def _deconvolution(builder: Builder, layer: NcnnLayer) -> None:
-    layer.refuse(20, "a fixed output size")
+    layer.refuse(20, "a fixed output width")
+    layer.refuse(21, "a fixed output height")
     layer.refuse(28, "taking weights from a blob")
     [x], options, right = builder.inputs(layer, 1), _filter_options(layer), layer.integer(18)
     if isinstance(options["padding"], str):
         options["padding"] = 0  # ncnn honours it only together with a fixed output size
     function = functions.DeconvolutionLayer(**options, output_padding=(layer.integer(19, right), right))
-    builder.finish(
-        layer, builder.apply(layer, function, x, *_weights_and_bias(builder, layer, layer.pair(1, 11), 6, 5))
-    )
+    builder.emit(layer, function, x, *_weights_and_bias(builder, layer, layer.pair(1, 11), 6, 5))
 
 
 def _inner_product(builder: Builder, layer: NcnnLayer) -> None:
     layer.refuse(8, "int8")
     [x], function = builder.inputs(layer, 1), adapters.InnerProduct(activation=_fused_activation(layer))
-    operands = _weights_and_bias(builder, layer, (), 2, 1)
-    builder.finish(layer, builder.apply(layer, function, x, *operands, rank=2 if x.rank == 2 else 1))
+    builder.emit(layer, function, x, *_weights_and_bias(builder, layer, (), 2, 1))
 
 
 def _pooling(builder: Builder, layer: NcnnLayer) -> None:
     layer.refuse(7, "adaptive pooling")
+    layer.ignore(8, 18)  # its output size
     require_choice("the type (parameter 0)", layer.integer(0), (0, 1))
-    [x], kind, mode = builder.inputs(layer, 1), ("max", "average")[layer.integer(0)], layer.integer(5)
+    [x], kind = builder.inputs(layer, 1), ("max", "average")[layer.integer(0)]
     if layer.integer(4):
-        pooled = builder.apply(layer, functions.PoolingLayer(kind, layout="NCHW"), x)
-        builder.finish(layer, builder.apply(layer, functions.FlattenLayer(), pooled, rank=1))
-        return
+        layer.ignore(1, 2, 3, 5, 6, 11, 12, 13, 14, 15)  # global pooling has no window
+        builder.emit(
+            layer, functions.FlattenLayer(), builder.step(layer, functions.PoolingLayer(kind, layout="NCHW"), x)
+        )
+    else:
+        builder.emit(layer, _sliding_pool(layer, kind), x)
+
+
+def _sliding_pool(layer: NcnnLayer, kind: str) -> Function:
+    mode, sides, count_padding = layer.integer(5), _sides(layer, 3, 14, 13, 15), bool(layer.integer(6))
     require_choice("the padding mode (parameter 5)", mode, range(4))
-    same = {POOLING_SAME: "same", POOLING_SAME_LOWER: "same_lower"}.get(mode)
-    pooling = functions.PoolingLayer(
-        kind,
-        layout="NCHW",
-        size=layer.pair(1, 11),
-        stride=layer.pair(2, 12, 1),
-        padding=same or _padding(layer, 3, 14, 13, 15),
-        count_padding=bool(layer.integer(6) or same),  # ncnn's means leave out only the padding that is written down
-    )
-    builder.finish(
-        layer, builder.apply(layer, adapters.FullPooling(pooling=pooling) if mode == POOLING_FULL else pooling, x)
-    )
+    pooling = partial(functions.PoolingLayer, kind, layout="NCHW", size=layer.pair(1, 11), stride=layer.pair(2, 12, 1))
+    if mode == POOLING_FULL:
+        return adapters.FullPooling(pooling=pooling(padding=sides, count_padding=count_padding))
+    if mode == POOLING_VALID:
+        return pooling(padding=sides, count_padding=count_padding)
+    # ncnn's means leave out only the padding that is written down, even where the mode overrides it.
+    if kind == "average" and not count_padding and sides != ((0, 0), (0, 0)):
+        raise Error("a mean with both explicit padding (parameter 3) and SAME padding (parameter 5) is not supported")
+    return pooling(padding="same" if mode == POOLING_SAME else "same_lower", count_padding=True)
 
 
 def _batch_norm(builder: Builder, layer: NcnnLayer) -> None:
     gamma, mean, variance, beta = (builder.weights.floats(layer.count(0)) for _ in range(4))
-    function = functions.BatchNormalizationLayer(layout="NCHW", epsilon=layer.real(1))
-    builder.finish(layer, builder.apply(layer, function, *builder.inputs(layer, 1), mean, variance, beta, gamma))
+    epsilon = layer.real(1)
+    if epsilon == 0:
+        variance[variance == 0] = STAND_IN_VARIANCE
+    function = functions.BatchNormalizationLayer(layout="NCHW", epsilon=epsilon)
+    builder.emit(layer, function, *builder.inputs(layer, 1), mean, variance, beta, gamma)
 
 
 def _scale(builder: Builder, layer: NcnnLayer) -> None:
     if layer.integer(0) == SCALE_FROM_BLOB:
-        raise Error("taking the scale from a blob is not supported")
+        raise Error("taking the scale from a blob (parameter 0) is not supported")
     vectors = [builder.weights.floats(layer.count(0)) for _ in range(2 if layer.integer(1) else 1)]
-    builder.finish(
-        layer, builder.apply(layer, functions.ScaleLayer(layout="NCHW"), *builder.inputs(layer, 1), *vectors)
-    )
+    builder.emit(layer, functions.ScaleLayer(layout="NCHW"), *builder.inputs(layer, 1), *vectors)
 
 
 def _eltwise(builder: Builder, layer: NcnnLayer) -> None:
-    operation, terms = layer.integer(0), builder.inputs(layer)
+    operation, factors, terms = layer.integer(0), layer.reals(1), builder.inputs(layer)
     require_choice("the operation (parameter 0)", operation, ELTWISE)
-    if operation == ELTWISE_SUM and (factors := layer.reals(1)):
+    if operation == ELTWISE_SUM and factors:
         if len(factors) != len(terms):
             raise Error(f"has {len(factors)} coefficients for {len(terms)} inputs")
-        scalings = [ActivationLayer("linear", alpha=factor) for factor in factors]
-        terms = [builder.apply(layer, scaling, term) for scaling, term in zip(scalings, terms, strict=True)]
-    builder.finish(layer, reduce(partial(builder.apply, layer, ELTWISE[operation]), terms))
+        terms = [builder.step(layer, _scaling(factor), term) for factor, term in zip(factors, terms, strict=True)]
+    combine = partial(builder.step, layer, adapters.Eltwise(ELTWISE[operation]))
+    builder.define(layer, layer.output, reduce(combine, terms))
 
 
 def _binary(builder: Builder, layer: NcnnLayer) -> None:
-    operation, with_scalar = layer.integer(0), layer.integer(1)
-    require_choice("the operation (parameter 0)", operation, BINARY | REVERSED_BINARY)
-    a, *others = builder.inputs(layer, 1 if with_scalar else 2)
-    b = others[0] if others else Blob(builder.graph.constant(layer.real(2)), a.rank)
-    if a.rank != b.rank:
-        raise Error(f"inputs of {a.rank} and {b.rank} axes are not supported, expected as many in each")
-    first, second = (b, a) if operation in REVERSED_BINARY else (a, b)
-    builder.finish(layer, builder.apply(layer, (BINARY | REVERSED_BINARY)[operation], first, second))
-
-
-def _axis(layer: NcnnLayer) -> int:
-    """Past the batch axis."""
-    axis = layer.integer(0)
-    return axis + 1 if axis >= 0 else axis
+    operation, with_scalar, scalar = layer.integer(0), layer.integer(1), layer.real(2)
+    operations = BINARY | REVERSED_BINARY
+    require_choice("the operation (parameter 0)", operation, operations)
+    a, b = [*builder.inputs(layer, 1), builder.graph.constant([[scalar]])] if with_scalar else builder.inputs(layer, 2)
+    builder.emit(layer, adapters.BinaryOp(operations[operation]), *((b, a) if operation in REVERSED_BINARY else (a, b)))
 
 
 def _concat(builder: Builder, layer: NcnnLayer) -> None:
-    builder.finish(layer, builder.apply(layer, functions.ConcatenateLayer(axis=_axis(layer)), *builder.inputs(layer)))
-
-
-def _flatten(builder: Builder, layer: NcnnLayer) -> None:
-    builder.finish(layer, builder.apply(layer, functions.FlattenLayer(), *builder.inputs(layer, 1), rank=1))
+    builder.emit(layer, adapters.Unbatched(functions.ConcatenateLayer(axis=layer.integer(0))), *builder.inputs(layer))
 
 
 def _softmax(layer: NcnnLayer) -> Function:
-    if layer.integer(0) and not layer.integer(1):
-        raise Error(
-            "was written for an ncnn that got this axis wrong, and ncnn refuses it too: convert the model again"
-        )
-    return functions.SoftmaxLayer(axis=_axis(layer))
+    axis, axis_is_fixed = layer.integer(0), layer.integer(1)
+    if axis and not axis_is_fixed:
+        raise Error("is for an ncnn that got this axis wrong, and ncnn refuses it too: convert the model again")
+    return adapters.Unbatched(functions.SoftmaxLayer(axis=axis))
 
 
 def _relu(layer: NcnnLayer) -> Function:
     return ActivationLayer("leaky_relu", alpha=slope) if (slope := layer.real(0)) else ActivationLayer("relu")
 
 
-def _dropout(layer: NcnnLayer) -> Function:
-    return functions.Copy() if (scale := layer.real(0, 1)) == 1 else ActivationLayer("linear", alpha=scale)
+def _clip(layer: NcnnLayer) -> Function:
+    return ActivationLayer("lu_bounded_relu", alpha=layer.real(1, FLOAT_MAX), beta=layer.real(0, -FLOAT_MAX))
+
+
+def _hard(kind: str, layer: NcnnLayer) -> Function:
+    return ActivationLayer(kind, alpha=layer.real(0, 0.2), beta=layer.real(1, 0.5))
+
+
+def _scaling(factor: float) -> Function:
+    return functions.Copy() if factor == 1 else ActivationLayer("linear", alpha=factor)
 
 
 def _yolo_detection_output(builder: Builder, layer: NcnnLayer) -> None:
@@ -240,39 +252,32 @@ def _yolo_detection_output(builder: Builder, layer: NcnnLayer) -> None:
         confidence_threshold=layer.real(2, 0.01),
         nms_threshold=layer.real(3, 0.45),
     )
-    heads: list[Value] = [blob.value for blob in builder.inputs(layer)]
-    builder.graph.add(function, *heads, name=layer.name, outputs=layer.outputs)
+    builder.graph.add(function, *builder.inputs(layer), name=layer.name, outputs=[layer.output])
 
-
-FLOAT_MAX = float(np.finfo(np.float32).max)
 
 LAYERS: dict[str, Translation] = {
     "BatchNorm": _batch_norm,
     "BinaryOp": _binary,
-    "Clip": _unary(
-        lambda layer: ActivationLayer("lu_bounded_relu", alpha=layer.real(1, FLOAT_MAX), beta=layer.real(0, -FLOAT_MAX))
-    ),
+    "Clip": _unary(_clip),
     "Concat": _concat,
     "Convolution": _convolution,
     "ConvolutionDepthWise": _convolution,
     "Deconvolution": _deconvolution,
     "DeconvolutionDepthWise": _deconvolution,
-    "Dropout": _unary(_dropout),
+    "Dropout": _unary(lambda layer: _scaling(layer.real(0, 1))),
     "Eltwise": _eltwise,
-    "Flatten": _flatten,
-    "HardSigmoid": _unary(
-        lambda layer: ActivationLayer("hard_sigmoid", alpha=layer.real(0, 0.2), beta=layer.real(1, 0.5))
-    ),
-    "HardSwish": _unary(lambda layer: ActivationLayer("hard_swish", alpha=layer.real(0, 0.2), beta=layer.real(1, 0.5))),
+    "Flatten": _unary(lambda layer: functions.FlattenLayer()),
+    "HardSigmoid": _unary(partial(_hard, "hard_sigmoid")),
+    "HardSwish": _unary(partial(_hard, "hard_swish")),
     "InnerProduct": _inner_product,
     "Input": _input,
-    "Noop": _pass_through,
+    "Noop": _noop,
     "Pooling": _pooling,
     "ReLU": _unary(_relu),
     "Scale": _scale,
     "Sigmoid": _unary(lambda layer: ActivationLayer("logistic")),
     "Softmax": _unary(_softmax),
-    "Split": _pass_through,
+    "Split": _split,
     "Swish": _unary(lambda layer: ActivationLayer("swish")),
     "TanH": _unary(lambda layer: ActivationLayer("tanh")),
     "YoloDetectionOutput": _yolo_detection_output,

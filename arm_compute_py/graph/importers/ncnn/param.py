@@ -1,6 +1,7 @@
 """The text of a `.param` file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeAlias
 
 from arm_compute_py.core.errors import Error, naming
@@ -8,18 +9,35 @@ from arm_compute_py.core.errors import Error, naming
 MAGIC = "7767517"
 # An array's key is this less its id, and its first item is its length.
 ARRAY_KEY_BASE = -23300
+# Any layer may have these: its outputs' shapes, and which of ncnn's own optimizations to avoid.
+HINT_KEYS = (30, 31)
+INTEGER_LIMIT = 2**31
 
 Number: TypeAlias = int | float
 
 
 @dataclass(frozen=True)
 class NcnnLayer:
+    """Remembers which parameters were asked for, so that none that matters is passed over."""
+
     kind: str
     name: str
     inputs: list[str]
     outputs: list[str]
-    parameters: dict[int, tuple[Number, ...]]
+    settings: list[str]
     line: int
+    _read: set[int] = field(default_factory=lambda: set(HINT_KEYS))
+
+    @cached_property
+    def _parameters(self) -> dict[int, tuple[Number, ...]]:
+        """Parsed late: layers that are not supported have other forms, such as text, and are reported as a whole."""
+        return dict(map(_parse_parameter, self.settings))
+
+    @property
+    def output(self) -> str:
+        if len(self.outputs) != 1:
+            raise Error(f"has {len(self.outputs)} outputs, expected 1")
+        return self.outputs[0]
 
     def integer(self, key: int, default: int = 0) -> int:
         value = self._scalar(key, default)
@@ -36,19 +54,30 @@ class NcnnLayer:
         return float(self._scalar(key, default))
 
     def reals(self, key: int) -> tuple[float, ...]:
-        return tuple(map(float, self.parameters.get(key, ())))
+        return tuple(map(float, self._values(key)))
 
     def pair(self, width_key: int, height_key: int, default: int = 0) -> tuple[int, int]:
         """(height, width). The height defaults to the width."""
         width = self.count(width_key, default)
         return self.count(height_key, width), width
 
+    def ignore(self, *keys: int) -> None:
+        self._read.update(keys)
+
     def refuse(self, key: int, meaning: str) -> None:
-        if any(self.parameters.get(key, ())):
+        if any(self._values(key)):
             raise Error(f"{meaning} (parameter {key}) is not supported")
 
+    def refuse_unread(self) -> None:
+        for key in self._parameters.keys() - self._read:
+            self.refuse(key, "an unknown option")
+
+    def _values(self, key: int, default: tuple[Number, ...] = ()) -> tuple[Number, ...]:
+        self._read.add(key)
+        return self._parameters.get(key, default)
+
     def _scalar(self, key: int, default: Number) -> Number:
-        values = self.parameters.get(key, (default,))
+        values = self._values(key, (default,))
         if len(values) != 1:
             raise Error(f"parameter {key} is {values}, expected one number")
         return values[0]
@@ -61,7 +90,7 @@ def parse_layers(text: str) -> list[NcnnLayer]:
     if len(lines) < 2 or len(lines[1][1]) != 2 or not all(word.isdecimal() for word in lines[1][1]):
         raise Error("is truncated or damaged: the counts of layers and blobs should follow the first line")
     declared = _number(lines[1][1][0])
-    if declared != len(lines) - 2:
+    if declared > len(lines) - 2:  # ncnn's own files sometimes count too few
         raise Error(f"is truncated or damaged: it declares {declared} layers and has {len(lines) - 2}")
     return [_parse_layer(number, words) for number, words in lines[2:]]
 
@@ -75,8 +104,7 @@ def _parse_layer(line: int, words: list[str]) -> NcnnLayer:
         outputs_end = inputs_end + int(_number(output_count))
         if len(rest) < outputs_end:
             raise Error(f"is truncated or damaged: expected {outputs_end} blob names")
-        parameters = dict(map(_parse_parameter, rest[outputs_end:]))
-        return NcnnLayer(kind, name, rest[:inputs_end], rest[inputs_end:outputs_end], parameters, line)
+        return NcnnLayer(kind, name, rest[:inputs_end], rest[inputs_end:outputs_end], rest[outputs_end:], line)
 
 
 def _parse_parameter(word: str) -> tuple[int, tuple[Number, ...]]:
@@ -93,6 +121,9 @@ def _parse_parameter(word: str) -> tuple[int, tuple[Number, ...]]:
 
 def _number(text: str) -> Number:
     try:
-        return int(text) if text.lstrip("+-").isdecimal() else float(text)
+        number = int(text) if text.lstrip("+-").isdecimal() else float(text)
     except ValueError as error:
         raise Error(f"{text[:40]!r} is not a number") from error
+    if isinstance(number, int) and not -INTEGER_LIMIT <= number < INTEGER_LIMIT:
+        raise Error(f"{text[:40]} does not fit in 32 bits")
+    return number

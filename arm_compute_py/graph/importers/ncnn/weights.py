@@ -12,20 +12,25 @@ from arm_compute_py.core.window import round_up
 
 FLOAT32_TAGS = (0, 0x0002C056)
 FLOAT16_TAG = 0x01306B47
+BFLOAT16_TAG = 0x01348B83
 INT8_TAG = 0x000D4B38
 CODEBOOK_SIZE = 256
+ARRAY_ALIGNMENT = 4
 
 
 class WeightReader:
-    """Opens the file at the first read, since a model with no weights needs none."""
+    """Looks for the file at the first read, since a model with no weights needs none.
+
+    Each array is read on its own, so that it can be freed on its own when a pass replaces it.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._position = 0
 
     @cached_property
-    def _bytes(self) -> Array:
-        return np.fromfile(self._path, np.uint8)
+    def _size(self) -> int:
+        return self._path.stat().st_size
 
     def floats(self, count: int) -> Array:
         return self._take(count, np.float32)
@@ -37,21 +42,23 @@ class WeightReader:
             return self.floats(count)
         if tag == FLOAT16_TAG:
             return self._take(count, np.float16).astype(np.float32)
+        if tag == BFLOAT16_TAG:
+            return (self._take(count, np.uint16).astype(np.uint32) << 16).view(np.float32)
         if tag == INT8_TAG:
             raise Error("int8 weights are not supported")
         codebook = self.floats(CODEBOOK_SIZE)
         return codebook.take(self._take(count, np.uint8))
 
     def require_end(self) -> None:
-        if self._position and self._position < self._bytes.size:
-            spare = self._bytes.size - self._position
+        if self._position and (spare := self._size - self._position) > 0:
             raise Error(f"{self._path.name} has {spare:,} bytes more than the layers use, so it is not this model's")
 
     def _take(self, count: int, dtype: DTypeLike) -> Array:
-        begin, end = self._position, self._position + count * np.dtype(dtype).itemsize
-        if end > self._bytes.size:
+        begin = self._position
+        self._position += round_up(count * np.dtype(dtype).itemsize, ARRAY_ALIGNMENT)
+        if self._position > self._size:
             raise Error(
-                f"{self._path.name} is truncated: it has {self._bytes.size:,} bytes, and this layer reads up to {end:,}"
+                f"{self._path.name} is truncated: it has {self._size:,} bytes, "
+                f"and this layer reads up to {self._position:,}"
             )
-        self._position = round_up(end, 4)
-        return self._bytes[begin:end].view(dtype)
+        return np.fromfile(self._path, dtype, count, offset=begin)

@@ -25,6 +25,8 @@ def read(path: Path) -> Graph:
     refuse_unsupported((_operator(node), _name(node)) for node in model.graph.node if _operator(node) not in OPERATORS)
     if opset < OLDEST_OPSET:
         raise Error(f"uses opset {opset}, expected {OLDEST_OPSET} or later")
+    if model.graph.sparse_initializer:
+        raise Error("has sparse initializers, which are not supported")
 
     graph = Graph()
     for tensor in model.graph.initializer:
@@ -38,7 +40,9 @@ def read(path: Path) -> Graph:
                 graph.input(info, source.name)
     for node in model.graph.node:
         with naming(f"{node.op_type} {_name(node)!r}"):
-            OPERATORS[node.op_type](OnnxNode(graph, node, _name(node), opset, path.parent))
+            translated = OnnxNode(graph, node, _name(node), opset, path.parent)
+            OPERATORS[node.op_type](translated)
+            translated.refuse_unread()
     for output in model.graph.output:
         if output.name not in graph.values:
             raise Error(f"no node computes the output {output.name!r}")

@@ -16,6 +16,8 @@ _REQUIRED: Any = object()
 
 
 class OnnxNode:
+    """Remembers which attributes were asked for, so that none is passed over."""
+
     def __init__(self, graph: Graph, proto: Any, name: str, opset: int, folder: Path) -> None:
         self.graph = graph
         self.name = name
@@ -23,15 +25,25 @@ class OnnxNode:
         self.outputs = _without_trailing_blanks(proto.output)
         self.inputs = [self._value(name) if name else None for name in _without_trailing_blanks(proto.input)]
         self.attributes = {attribute.name: _attribute_value(attribute, folder) for attribute in proto.attribute}
+        self._read: set[str] = set()
 
     def get(self, attribute: str, default: Any = _REQUIRED) -> Any:
         """An attribute, which must have the default's type if there is one."""
+        self._read.add(attribute)
         value = self.attributes.get(attribute, default)
         if value is _REQUIRED:
             raise Error(f"attribute {attribute} is missing")
         if default is not _REQUIRED and default is not None and type(value) is not type(default):
             raise Error(f"attribute {attribute} is {value!r}, expected a value like {default!r}")
         return value
+
+    def ignore(self, *attributes: str) -> None:
+        self._read.update(attributes)
+
+    def refuse_unread(self) -> None:
+        for attribute in self.attributes:
+            if attribute not in self._read:
+                raise Error(f"the attribute {attribute} is not supported")
 
     def input(self, index: int) -> Value | None:
         return self.inputs[index] if index < len(self.inputs) else None
@@ -46,6 +58,11 @@ class OnnxNode:
     def emit(self, function: Function, *inputs: Any) -> None:
         """Compute the node's outputs, from its own inputs unless others are given."""
         self.graph.add(function, *(inputs or self.inputs), name=self.name, outputs=self.outputs)
+
+    def emit_constant(self, contents: Any) -> None:
+        if len(self.outputs) != 1:
+            raise Error(f"has {len(self.outputs)} outputs, expected 1")
+        self.graph.constant(contents, self.outputs[0])
 
     def step(self, function: Function, *inputs: Any) -> Any:
         """An intermediate result."""

@@ -18,6 +18,7 @@ from arm_compute_py.runtime.functions.checks import checked_integers
 
 Translation: TypeAlias = Callable[[OnnxNode], None]
 
+CONSTANT_TYPES = {"value_float": "float32", "value_floats": "float32", "value_int": "int64", "value_ints": "int64"}
 AUTO_PAD = {"NOTSET": None, "VALID": "valid", "SAME_UPPER": "same", "SAME_LOWER": "same_lower"}
 
 
@@ -61,8 +62,6 @@ def _conv(node: OnnxNode) -> None:
 
 
 def _conv_transpose(node: OnnxNode) -> None:
-    if "output_shape" in node.attributes:
-        raise Error("the attribute output_shape is not supported")
     options = {"groups": node.get("group", 1), "output_padding": node.get("output_padding", (0, 0))}
     node.emit(functions.DeconvolutionLayer(**_sliding(node), **options, weights_layout="IOHW"))
 
@@ -70,6 +69,7 @@ def _conv_transpose(node: OnnxNode) -> None:
 def _pool(kind: str, node: OnnxNode) -> None:
     if len(node.outputs) > 1:
         raise Error("the output of indices is not supported")
+    node.ignore("storage_order")  # of the indices
     options: dict[str, Any] = {
         "ceil_mode": bool(node.get("ceil_mode", 0)),
         "count_padding": bool(node.get("count_include_pad", 0)),
@@ -80,15 +80,10 @@ def _pool(kind: str, node: OnnxNode) -> None:
 def _batch_normalization(node: OnnxNode) -> None:
     if node.get("training_mode", 0) or not node.get("spatial", 1):
         raise Error("only inference, with statistics for each channel, is supported")
+    node.ignore("momentum")
     x, gamma, beta, mean, variance = map(node.input, range(5))
-    node.emit(
-        functions.BatchNormalizationLayer(layout="NCHW", epsilon=node.get("epsilon", 1e-5)),
-        x,
-        mean,
-        variance,
-        beta,
-        gamma,
-    )
+    function = functions.BatchNormalizationLayer(layout="NCHW", epsilon=node.get("epsilon", 1e-5))
+    node.emit(function, x, mean, variance, beta, gamma)
 
 
 def _gemm(node: OnnxNode) -> None:
@@ -100,18 +95,17 @@ def _gemm(node: OnnxNode) -> None:
         return value if factor == 1 else node.step(ActivationLayer("linear", alpha=factor), value)
 
     result = scaled(node.step(product, a, b), "alpha")
-    if c and node.get("beta", 1.0):
+    if node.get("beta", 1.0) and c:
         node.emit(functions.ArithmeticAddition(), result, scaled(c, "beta"))
     else:
         node.emit(functions.Copy(), result)
 
 
 def _softmax(kind: type[functions.SoftmaxLayer], node: OnnxNode) -> None:
-    node.emit(
-        kind(axis=node.get("axis", -1))
-        if node.opset >= 13
-        else adapters.FlattenedSoftmax(softmax=kind, axis=node.get("axis", 1))
-    )
+    if node.opset >= 13:
+        node.emit(kind(axis=node.get("axis", -1)))
+    else:
+        node.emit(adapters.FlattenedSoftmax(softmax=kind, axis=node.get("axis", 1)))
 
 
 def _scalar_input(node: OnnxNode, index: int, default: float) -> float:
@@ -136,7 +130,7 @@ def _pad(node: OnnxNode) -> None:
     if node.input(3):
         raise Error("the input axes is not supported")
     given = node.constant_input(1)
-    pads = node.get("pads") if given is None else given.ravel().tolist()
+    pads = checked_integers("pads", node.get("pads") if given is None else tuple(given.ravel().tolist()))
     if len(pads) % 2:
         raise Error(f"pads is {pads}, expected two for each axis")
     sides = tuple(zip(pads[: len(pads) // 2], pads[len(pads) // 2 :], strict=True))
@@ -146,23 +140,31 @@ def _pad(node: OnnxNode) -> None:
 def _dropout(node: OnnxNode) -> None:
     if _scalar_input(node, 2, 0):
         raise Error("only inference is supported")
+    node.ignore("ratio", "seed")
     del node.outputs[1:]  # a later read of the mask is then refused by name
     node.emit(functions.Copy(), node.input(0))
 
 
+def _identity(node: OnnxNode) -> None:
+    """Exporters share equal initializers through it, and operators that need a constant must still see one."""
+    if (source := node.input(0)) and source.constant:
+        node.emit_constant(source.constant)
+    else:
+        node.emit(functions.Copy())
+
+
 def _constant(node: OnnxNode) -> None:
-    types = {
-        "value": None,
-        "value_float": np.float32,
-        "value_floats": np.float32,
-        "value_int": np.int64,
-        "value_ints": np.int64,
-    }
-    if len(node.attributes) != 1 or len(node.outputs) != 1:
-        raise Error("expected one attribute and one output")
-    [(attribute, value)] = node.attributes.items()
-    require_choice("its attribute", attribute, types)
-    node.graph.constant(value if isinstance(value, View) else np.array(value, types[attribute]), node.outputs[0])
+    if len(node.attributes) != 1:
+        raise Error(f"has {len(node.attributes)} attributes, expected 1")
+    [attribute] = node.attributes
+    require_choice("its attribute", attribute, ["value", *CONSTANT_TYPES])
+    value = node.get(attribute)
+    if isinstance(value, View):
+        node.emit_constant(value)
+    elif attribute in CONSTANT_TYPES and np.asarray(value).dtype.kind in "if":
+        node.emit_constant(np.array(value, CONSTANT_TYPES[attribute]))
+    else:
+        raise Error(f"attribute {attribute} is {value!r}, expected numbers")
 
 
 OPERATORS: dict[str, Translation] = {
@@ -185,7 +187,7 @@ OPERATORS: dict[str, Translation] = {
     "GlobalMaxPool": _as(adapters.GlobalPool(kind="max")),
     "HardSigmoid": _activation("hard_sigmoid", alpha=0.2, beta=0.5),
     "HardSwish": _activation("hard_swish"),
-    "Identity": _as(functions.Copy()),
+    "Identity": _identity,
     "LeakyRelu": _activation("leaky_relu", alpha=0.01),
     "LogSoftmax": partial(_softmax, functions.LogSoftmaxLayer),
     "MatMul": _as(functions.MatMul()),
