@@ -1,7 +1,9 @@
 """Pictures as a network's input."""
 
+import math
 import os
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,19 +16,23 @@ from arm_compute_py.core.tensor_info import TensorInfo
 FITS = ("resize", "crop", "letterbox")
 INTERPOLATIONS = ("nearest", "bilinear", "bicubic")
 CHANNEL_ORDERS = ("RGB", "BGR")
+LAYOUTS = ("NCHW", "NHWC")
 COLOUR_COUNTS = (1, 3)
+MAX_PIXELS = 1 << 27
 
 
 @dataclass(frozen=True, kw_only=True)
 class Preprocess:
-    """Fits a picture to an input, and gives (pixel * scale - mean) / std. An integer input gets plain pixels.
+    """Fits a picture to an input, and gives (pixel * scale - mean) / std.
 
+    An integer input gets plain pixels instead, less 128 if it is int8.
     A picture is a file, a Pillow image, or a uint8 array of (height, width) or (height, width, RGB or RGBA).
 
     Args:
         fit: "resize" stretches, "crop" takes the centre, and "letterbox" keeps the whole picture and pads round it.
         size: (height, width), for an input that does not fix them.
-        crop_fraction: How much of the largest centre that fits is kept. ImageNet models often use 0.875.
+        crop_fraction: The picture is resized to cover size / crop_fraction before its centre is taken. For 224 pixels,
+            0.875 is torchvision's Resize(256) and CenterCrop(224).
         fill: The pixel value of a letterbox's border.
         channels: The order that the model wants, which `mean` and `std` follow too.
         layout: "NCHW" or "NHWC", where the input's shape does not show it.
@@ -47,37 +53,56 @@ class Preprocess:
         require_choice("fit", self.fit, FITS)
         require_choice("interpolation", self.interpolation, INTERPOLATIONS)
         require_choice("channels", self.channels, CHANNEL_ORDERS)
-        require_choice("layout", self.layout, (None, "NCHW", "NHWC"))
+        require_choice("layout", self.layout, (None, *LAYOUTS))
         if not 0 < self.crop_fraction <= 1:
             raise Error(f"crop_fraction is {self.crop_fraction}, expected more than 0 and at most 1")
-        if self.size is not None and (np.shape(self.size) != (2,) or min(self.size) < 1):
+        if self.size is not None and not (
+            _holds(self.size, "iu") and np.shape(self.size) == (2,) and min(self.size) > 0
+        ):
             raise Error(f"size is {self.size!r}, expected a positive (height, width)")
+        if not isinstance(self.fill, int) or not 0 <= self.fill <= 255:
+            raise Error(f"fill is {self.fill!r}, expected an integer from 0 to 255")
+        for name, values in self._coefficients.items():
+            if not _holds(values, "iuf") or not np.isfinite(values).all():
+                raise Error(f"{name} is {values!r}, expected a finite number, or one for each colour")
         if not np.all(self.std):
             raise Error(f"std is {self.std!r}, expected no zero")
 
     @classmethod
     def imagenet(cls) -> "Preprocess":
-        """What torchvision's and timm's classifiers were trained with."""
-        return cls(fit="crop", crop_fraction=0.875, mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225))
+        """The usual preparation for torchvision's and timm's classifiers."""
+        mean, std = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+        return cls(fit="crop", size=(224, 224), crop_fraction=0.875, mean=mean, std=std)
 
     def __call__(self, pictures: Any, info: TensorInfo) -> Array:
-        """An array for that input, from a picture or, for a batch, a list of them."""
+        """An array for that input, from a picture or, for a batch, a list or a four-axis array of them."""
         channels_first = self._channels_first(info)
         colours, height, width = info.shape[-3:] if channels_first else (info.shape[-1], *info.shape[-3:-1])
-        listed = pictures if isinstance(pictures, list | tuple) else [pictures]
+        if isinstance(colours, int) and colours not in COLOUR_COUNTS:
+            raise Error(f"the input is {info}, which as {self.layout} has {colours} colours, expected 1 or 3")
+        is_batch = isinstance(pictures, list | tuple) or getattr(pictures, "ndim", None) == 4
+        listed = pictures if is_batch else [pictures]
         batch = [self._pixels(open_picture(picture), colours == 1, height, width) for picture in listed]
-        if len({pixels.shape for pixels in batch}) != 1 or (len(batch) > 1 and len(info.shape) == 3):
-            raise Error(f"got {len(batch)} pictures, which do not make one array for {info}; size= fixes their size")
+        if not batch or (len(batch) > 1 and len(info.shape) == 3):
+            raise Error(f"got {len(batch)} pictures, which do not make one array for {info}")
+        if len({pixels.shape for pixels in batch}) > 1:
+            raise Error(f"the pictures differ in size, and {info} does not fix one: give size=")
         values = self._normalized(np.stack(batch), info)
         values = values.transpose(0, 3, 1, 2) if channels_first else values
         return np.ascontiguousarray(values if len(info.shape) == 4 else values[0])
 
     def for_input(self, value: Any, info: TensorInfo) -> Any:
-        """Pictures are prepared. Anything else is taken to be ready."""
+        """Pictures are prepared. Anything else is taken to be ready, as is an array of the input's type and shape."""
+        if isinstance(value, np.ndarray) and _is_ready(value, info):
+            return value
         first = value[0] if isinstance(value, list | tuple) and value else value
-        is_pixels = isinstance(first, np.ndarray) and first.dtype == np.uint8 and first.ndim in (2, 3)
+        is_pixels = isinstance(first, np.ndarray) and first.dtype == np.uint8 and len(info.shape) in (3, 4)
         is_picture = is_pixels or isinstance(first, str | os.PathLike) or hasattr(first, "getbands")
         return self(value, info) if is_picture else value
+
+    @property
+    def _coefficients(self) -> dict[str, float | Sequence[float]]:
+        return {"scale": self.scale, "mean": self.mean, "std": self.std}
 
     def _channels_first(self, info: TensorInfo) -> bool:
         if len(info.shape) not in (3, 4):
@@ -90,52 +115,88 @@ class Preprocess:
         return last not in COLOUR_COUNTS
 
     def _pixels(self, picture: Any, grey: bool, height: int | str, width: int | str) -> Array:
-        pillow, operations = import_extra("PIL.Image", "pictures"), import_extra("PIL.ImageOps", "pictures")
         own_height, own_width = self.size or (picture.height, picture.width)
-        size = (width if isinstance(width, int) else own_width, height if isinstance(height, int) else own_height)
-        method = pillow.Resampling[self.interpolation.upper()]
-        picture = picture.convert("L" if grey else "RGB")
-        if self.fit == "crop":
-            fitted = operations.fit(picture, size, method, bleed=(1 - self.crop_fraction) / 2)
-        elif self.fit == "letterbox":
-            fitted = operations.pad(picture, size, method, color=(self.fill,) * len(picture.getbands()))
-        else:
-            fitted = picture.resize(size, method)
-        pixels = np.atleast_3d(np.asarray(fitted))
+        height = height if isinstance(height, int) else own_height
+        width = width if isinstance(width, int) else own_width
+        resized_width, resized_height = self._resized_size(picture, width, height)
+        if not 0 < resized_width * resized_height <= MAX_PIXELS or width * height > MAX_PIXELS:
+            raise Error(
+                f"fitting a picture of {picture.height}x{picture.width} to {height}x{width} takes "
+                f"{max(resized_width * resized_height, width * height)} pixels, expected 1 to {MAX_PIXELS}"
+            )
+        pillow = import_extra("PIL.Image", "pictures")
+        resized = picture.convert("L" if grey else "RGB").resize(
+            (resized_width, resized_height), pillow.Resampling[self.interpolation.upper()]
+        )
+        # Centring crops what is larger than the canvas, and leaves a border round what is smaller.
+        canvas = pillow.new(resized.mode, (width, height), (self.fill,) * len(resized.getbands()))
+        canvas.paste(resized, (round((width - resized_width) / 2), round((height - resized_height) / 2)))
+        pixels = np.atleast_3d(np.asarray(canvas))
         return pixels[:, :, ::-1] if self.channels == "BGR" else pixels
 
+    def _resized_size(self, picture: Any, width: int, height: int) -> tuple[int, int]:
+        """(width, height) before centring. A crop rounds down, as torchvision does."""
+        if self.fit == "crop":
+            width, height = math.floor(width / self.crop_fraction), math.floor(height / self.crop_fraction)
+            covering_width = max(width, height * picture.width // picture.height)
+            covering_height = max(height, width * picture.height // picture.width)
+            return covering_width, covering_height
+        if self.fit == "letterbox":
+            ratio = min(width / picture.width, height / picture.height)
+            return max(1, round(picture.width * ratio)), max(1, round(picture.height * ratio))
+        return width, height
+
     def _normalized(self, pixels: Array, info: TensorInfo) -> Array:
-        if info.dtype.kind != "f":
-            if info.dtype == np.int8:
-                raise Error(f"the input is {info}, which cannot hold plain pixels")
+        if info.dtype.kind == "b":
+            raise Error(f"the input is {info}, which cannot hold pixels")
+        if info.dtype == np.int8:
+            return (pixels.astype(np.int16) - 128).astype(np.int8)
+        if info.dtype.kind in "iu":
             return pixels.astype(info.dtype)
-        for name, values in (("mean", self.mean), ("std", self.std)):
+        for name, values in self._coefficients.items():
             if np.size(values) not in (1, pixels.shape[-1]):
-                raise Error(f"{name} is {values!r}, expected one value or {pixels.shape[-1]}")
-        mean, std = np.asarray(self.mean, np.float32), np.asarray(self.std, np.float32)
-        return np.asarray((pixels * np.float32(self.scale) - mean) / std, info.dtype)
+                raise Error(f"{name} is {values!r}, expected one value, or one for each colour of {info}")
+        scale, mean, std = (np.asarray(values, np.float32) for values in self._coefficients.values())
+        return np.asarray((pixels * scale - mean) / std, info.dtype)
 
 
 def open_picture(picture: Any) -> Any:
     """A Pillow image of 8 bits a channel, the right way up."""
-    pillow, operations = import_extra("PIL.Image", "pictures"), import_extra("PIL.ImageOps", "pictures")
+    pillow = import_extra("PIL.Image", "pictures")
     if isinstance(picture, np.ndarray):
-        if (
-            picture.dtype != np.uint8
-            or picture.size == 0
-            or picture.shape[2:] not in ((), (1,), (3,), (4,))
-            or picture.ndim < 2
-        ):
-            raise Error(f"the picture is {picture.dtype}{picture.shape}, expected uint8 (height, width, colours)")
-        return pillow.fromarray(picture[:, :, 0] if picture.shape[2:] == (1,) else picture)
-    if isinstance(picture, str | os.PathLike):
-        try:
-            with pillow.open(picture) as opened:
-                return open_picture(opened)
-        except (OSError, SyntaxError, ValueError, pillow.DecompressionBombError) as error:
-            raise Error(f"{picture}: cannot be read as a picture: {error}") from error
-    if not isinstance(picture, pillow.Image):
+        return pillow.fromarray(_checked_pixels(picture))
+    if not isinstance(picture, str | os.PathLike | pillow.Image):
         raise Error(f"got a {type(picture).__name__}, expected a picture's path, a Pillow image or a uint8 array")
-    upright = operations.exif_transpose(picture)
-    # Pillow's own conversion would clip 16-bit greys instead of scaling them.
-    return pillow.fromarray((np.asarray(upright) >> 8).astype(np.uint8)) if upright.mode.startswith("I;16") else upright
+    try:
+        with nullcontext(picture) if isinstance(picture, pillow.Image) else pillow.open(picture) as opened:
+            upright = import_extra("PIL.ImageOps", "pictures").exif_transpose(opened)
+    except (OSError, SyntaxError, ValueError, pillow.DecompressionBombError) as error:
+        raise Error(f"{picture}: cannot be read as a picture: {getattr(error, 'strerror', None) or error}") from error
+    # Pillow's own conversion would clip deep pixels instead of scaling them.
+    if upright.mode.startswith("I;16"):
+        return pillow.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
+    if upright.mode in ("I", "F", "LAB") or 0 in upright.size:
+        raise Error(
+            f"{picture}: has mode {upright.mode} and size {upright.size}, expected 8-bit colours or 16-bit greys"
+        )
+    return upright.convert("RGBA") if upright.mode == "P" else upright
+
+
+def _checked_pixels(array: Array) -> Array:
+    if array.dtype != np.uint8 or array.size == 0 or array.ndim < 2 or array.shape[2:] not in ((), (1,), (3,), (4,)):
+        raise Error(f"the picture is {array.dtype}{array.shape}, expected uint8 (height, width, colours)")
+    return array[:, :, 0] if array.shape[2:] == (1,) else array
+
+
+def _is_ready(array: Array, info: TensorInfo) -> bool:
+    if array.dtype != info.dtype or array.ndim != len(info.shape):
+        return False
+    return all(
+        isinstance(wanted, str) or wanted == extent for wanted, extent in zip(info.shape, array.shape, strict=True)
+    )
+
+
+def _holds(values: Any, kinds: str) -> bool:
+    """Whether this is a number or a flat sequence of numbers, of these NumPy kinds."""
+    items = values if isinstance(values, list | tuple | np.ndarray) else [values]
+    return all(np.isscalar(item) and np.asarray(item).dtype.kind in kinds for item in items)
