@@ -7,6 +7,7 @@ import pkgutil
 import signal
 import sys
 from collections.abc import Sequence
+from types import ModuleType
 
 from arm_compute_py import Error, __version__
 from arm_compute_py.tools import commands
@@ -19,9 +20,13 @@ SIGNAL_STATUS = 128  # plus its number, as shells report a process that a signal
 def main(argv: Sequence[str] | None = None) -> int:
     """The exit status: 0 for success, 1 for an `Error` or a failed check. Wrong usage exits with 2."""
     argv = sys.argv[1:] if argv is None else argv
-    arguments = _parser(argv).parse_args(argv)
+    # Only the command that is asked for is imported. Anything else ends in the overview's help or its complaint.
+    command = _command(argv[0] if argv and argv[0] in command_names() else _overview().parse_args(argv).command)
+    parser = argparse.ArgumentParser(prog=f"{PROGRAM} {argv[0]}", description=command.__doc__)
+    command.add_arguments(parser)
+    arguments = parser.parse_intermixed_args(argv[1:])
     try:
-        status: int | None = arguments.execute(arguments)
+        status: int | None = command.execute(arguments)
         sys.stdout.flush()
     except Error as error:
         print(f"{PROGRAM}: error:", *map(printable, str(error).splitlines()), file=sys.stderr)
@@ -35,16 +40,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status or 0
 
 
-def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
+def command_names() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+
+def _command(name: str) -> ModuleType:
+    return importlib.import_module(f"{commands.__name__}.{name}")
+
+
+def _overview() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog=PROGRAM, description="Neural networks on Arm CPUs and OpenCL GPUs.")
     parser.add_argument("--version", action="version", version=f"{PROGRAM} {__version__}")
-    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
-    # Only the command that is asked for is imported.
-    for name in argv[:1] if argv and argv[0] in names else names:
-        command = importlib.import_module(f"{commands.__name__}.{name}")
-        description = command.__doc__ or ""
-        subparser = subparsers.add_parser(name, help=description.partition("\n")[0], description=description)
-        command.add_arguments(subparser)
-        subparser.set_defaults(execute=command.execute)
+    subparsers = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
+    for name in command_names():
+        subparsers.add_parser(name, help=(_command(name).__doc__ or "").partition("\n")[0])
     return parser

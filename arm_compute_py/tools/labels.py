@@ -1,0 +1,78 @@
+"""Files of class names."""
+
+import ast
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from arm_compute_py.core.errors import Error, naming
+
+NUMBERED_LINE = re.compile(r"(\d{1,9})(?:\s*[:,;]\s*|\.?\s+)(\S.*)")
+WORDNET_ID = re.compile(r"^n\d{8}[\s:,;]+")
+QUOTED = re.compile(r"""(["'])(.*)\1,?""")
+
+
+def read_labels(path: str | os.PathLike[str]) -> dict[int, str]:
+    """Names by class index.
+
+    The file has a name on each line, perhaps after its index or WordNet id. Or it is a JSON or Python list, an object
+    by index, or a Hugging Face `config.json`.
+    """
+    with naming(path):
+        try:
+            text = Path(path).read_text(encoding="utf-8-sig").strip()
+        except OSError as error:
+            raise Error(f"cannot be read: {error.strerror}") from error
+        except UnicodeDecodeError as error:
+            raise Error(f"is not UTF-8 text: {error}") from error
+        is_literal = Path(path).suffix.lower() == ".json" or text[:1] + text[-1:] in ("{}", "[]")
+        labels = _from_literal(_parse_literal(text)) if is_literal else _from_lines(text)
+        if not labels:
+            raise Error("holds no labels")
+        return labels
+
+
+def _from_lines(text: str) -> dict[int, str]:
+    lines = [_unquoted(line.strip()) for line in text.split("\n") if line.strip()]
+    numbered = [(int(match[1]), match[2]) for line in lines if (match := NUMBERED_LINE.fullmatch(line))]
+    # Names such as "20 km/h" begin with a number too, but indices start at 0 or 1 and never repeat.
+    is_indexed = len(dict(numbered)) == len(lines) > 0 and min(numbered)[0] <= 1
+    return {
+        index: _unquoted(WORDNET_ID.sub("", name)) for index, name in (numbered if is_indexed else enumerate(lines))
+    }
+
+
+def _unquoted(name: str) -> str:
+    """Spreadsheets quote a name that contains a comma."""
+    match = QUOTED.fullmatch(name)
+    return match[2].replace('""', '"') if match else name
+
+
+def _parse_literal(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as json_error:
+        try:
+            return ast.literal_eval(text)
+        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            raise Error(f"is neither JSON nor a Python literal: {json_error}") from json_error
+
+
+def _from_literal(table: Any) -> dict[int, str]:
+    if isinstance(table, dict):
+        table = table.get("id2label", table)
+    if isinstance(table, list):
+        table = dict(enumerate(table))
+    if not isinstance(table, dict) or not all(re.fullmatch(r"\d{1,9}", str(index)) for index in table):
+        raise Error('expected a list of names, names by index, or a config.json with "id2label"')
+    return {int(index): _name_of(index, entry) for index, entry in table.items()}
+
+
+def _name_of(index: object, entry: object) -> str:
+    """Keras pairs each name with its WordNet id."""
+    name = entry[-1] if isinstance(entry, list) and entry else entry
+    if not isinstance(name, str | int):
+        raise Error(f"label {index} is {entry!r}, expected a name")
+    return str(name)
