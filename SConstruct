@@ -74,7 +74,7 @@ env.Replace(
     CFLAGS=["-std=c11"],
     CXXFLAGS=["-std=c++17"],
     # Only the multiply-adds that a kernel spells out are fused, so results do not depend on the compiler.
-    CCFLAGS=["-Wall", "-Wextra", "-fvisibility=hidden", "-ffp-contract=off", "-fno-math-errno"],
+    CCFLAGS=["-Wall", "-Wextra", "-fvisibility=hidden", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"],
     CPPPATH=["#neon_kernels"],
     SHLIBPREFIX="",
     SHLIBSUFFIX=".so",

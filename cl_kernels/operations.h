@@ -7,6 +7,22 @@ INLINE float logistic(float x) {
     return (x < 0.0f ? small : 1.0f) / (small + 1.0f);
 }
 
+// x * gate, where a closed gate stops an infinity too.
+INLINE float gated(float x, float gate) { return gate == 0.0f ? copysign(0.0f, x) : x * gate; }
+
+INLINE float mish(float x) {
+    const float grown = exp(fmin(x, 20.0f)), numerator = grown * (grown + 2.0f);
+    return gated(x, numerator / (numerator + 2.0f));
+}
+
+// In the tail, erfc magnifies the rounding of its argument, which a step along its slope takes back.
+INLINE float gelu(float x) {
+    const float size = fmin(fabs(x), 15.0f), z = size * M_SQRT1_2_F;
+    const float lost = fma(size, 1.21016172e-8f, fma(size, M_SQRT1_2_F, -z));
+    const float tail = size * (0.5f - z * lost) * erfc(z);
+    return x < 0.0f ? -tail : x - tail;
+}
+
 #define OPERATION(name, expression)                                                                          \
     INLINE float name##_float32(float x, float y, float z, float alpha, float beta) { return expression; }
 
@@ -18,11 +34,26 @@ OPERATION(divide,       x / y)
 OPERATION(maximum,      max_or_nan(x, y))
 OPERATION(minimum,      -max_or_nan(-x, -y))
 OPERATION(prelu,        x < 0.0f ? x * y : x)
+OPERATION(power,        pow(x, y))
+OPERATION(squared_diff, (x - y) * (x - y))
 OPERATION(multiply_add, fma(x, y, z))
 
 OPERATION(abs,          fabs(x))
 OPERATION(square,       x * x)
 OPERATION(sqrt,         sqrt(x))
+OPERATION(rsqrt,        rsqrt(x))
+OPERATION(reciprocal,   1.0f / x)
+OPERATION(negate,       -x)
+OPERATION(sign,         fabs(x) > 0.0f ? copysign(1.0f, x) : x)
+OPERATION(round,        rint(x))
+OPERATION(floor,        floor(x))
+OPERATION(ceil,         ceil(x))
+OPERATION(exp,          exp(x))
+OPERATION(log,          log(x))
+OPERATION(sin,          sin(x))
+OPERATION(cos,          cos(x))
+OPERATION(erf,          erf(x))
+
 OPERATION(linear,       fma(x, alpha, beta))
 OPERATION(clamp,        clamp_or_nan(x, alpha, beta))
 OPERATION(leaky_relu,   x < 0.0f ? x * alpha : x)
@@ -31,7 +62,9 @@ OPERATION(soft_relu,    fmax(x, 0.0f) + log1p(exp(-fabs(x))))
 OPERATION(logistic,     logistic(x))
 OPERATION(tanh,         tanh(x * beta) * alpha)
 OPERATION(hard_sigmoid, clamp_or_nan(x * alpha + beta, 0.0f, 1.0f))
-OPERATION(hard_swish,   x * clamp_or_nan(x * alpha + beta, 0.0f, 1.0f))
-OPERATION(swish,        x * logistic(x * alpha))
-OPERATION(gelu,         x * 0.5f * erfc(x * -M_SQRT1_2_F))
+OPERATION(hard_swish,   gated(x, clamp_or_nan(x * alpha + beta, 0.0f, 1.0f)))
+OPERATION(swish,        gated(x, logistic(x * alpha)))
+OPERATION(mish,         mish(x))
+OPERATION(gelu,         gelu(x))
+OPERATION(gelu_tanh,    gated(x, logistic(x * fma(x * x, 0.0713548163f, 1.59576912f))))
 // clang-format on

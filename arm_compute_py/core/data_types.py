@@ -10,8 +10,13 @@ from arm_compute_py.core.errors import Error
 Array: TypeAlias = NDArray[Any]
 DataType: TypeAlias = np.dtype[Any]
 
+BOOL: DataType = np.dtype("bool")
+FLOAT16: DataType = np.dtype("float16")
 FLOAT32: DataType = np.dtype("float32")
+FLOAT64: DataType = np.dtype("float64")
 INT32: DataType = np.dtype("int32")
+INT64: DataType = np.dtype("int64")
+UINT8: DataType = np.dtype("uint8")
 
 INTEGER_TYPES = frozenset(np.dtype(f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64))
 DATA_TYPES = INTEGER_TYPES | {np.dtype(name) for name in ("bool", "float16", "float32", "float64")}

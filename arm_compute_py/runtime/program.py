@@ -11,7 +11,7 @@ from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernel import Kernel, map_views
 from arm_compute_py.core.kernels.copy import CopyKernel, reshape_contiguous
 from arm_compute_py.core.kernels.elementwise import ElementwiseKernel
-from arm_compute_py.core.kernels.expression import Expression
+from arm_compute_py.core.kernels.expression import Operand
 from arm_compute_py.core.tensor_info import Shape, TensorInfo
 from arm_compute_py.core.view import View
 
@@ -51,8 +51,10 @@ class Program:
         if any(view.size for view in kernel.writes):
             self.steps.append(Step(self.layer, kernel))
 
-    def compute(self, expression: Expression) -> View:
+    def compute(self, expression: Operand) -> View:
         """Broadcasts the inputs together. The result is laid out like the largest, so no layer changes the layout."""
+        if isinstance(expression, View):
+            return expression
         inputs = expression.inputs()
         shape = broadcast_shapes([view.shape for view in inputs])
         output = empty_like(max(inputs, key=lambda view: view.size).broadcast_to(shape), dtype=expression.dtype)

@@ -17,6 +17,7 @@ INLINE vec vec_load_part(const float *p, int64_t n) { return _mm256_maskload_ps(
 INLINE void vec_store_part(float *p, vec v, int64_t n) { _mm256_maskstore_ps(p, first_lanes(n), v); }
 INLINE vec vec_fma(vec a, vec b, vec c) { return _mm256_fmadd_ps(a, b, c); }
 INLINE vec vec_sqrt(vec x) { return _mm256_sqrt_ps(x); }
+INLINE bool vec_any_above(vec x, float bound) { return _mm256_movemask_ps((vec)(x > bound)); }
 
 // These instructions give their second operand when either is NaN.
 INLINE vec vec_at_least(vec x, vec bound) { return _mm256_max_ps(bound, x); }

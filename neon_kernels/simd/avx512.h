@@ -15,6 +15,7 @@ INLINE vec vec_load_part(const float *p, int64_t n) { return _mm512_maskz_loadu_
 INLINE void vec_store_part(float *p, vec v, int64_t n) { _mm512_mask_storeu_ps(p, first_lanes(n), v); }
 INLINE vec vec_fma(vec a, vec b, vec c) { return _mm512_fmadd_ps(a, b, c); }
 INLINE vec vec_sqrt(vec x) { return _mm512_sqrt_ps(x); }
+INLINE bool vec_any_above(vec x, float bound) { return _mm512_cmp_ps_mask(x, vec_splat(bound), _CMP_GT_OQ); }
 
 // These instructions give their second operand when either is NaN.
 INLINE vec vec_at_least(vec x, vec bound) { return _mm512_max_ps(bound, x); }

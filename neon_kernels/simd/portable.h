@@ -15,6 +15,10 @@ INLINE vec vec_sqrt(vec x) { return (vec){sqrtf(x[0]), sqrtf(x[1]), sqrtf(x[2]),
 INLINE vec vec_zip_low(vec a, vec b) { return (vec){a[0], b[0], a[1], b[1]}; }
 INLINE vec vec_zip_high(vec a, vec b) { return (vec){a[2], b[2], a[3], b[3]}; }
 
+INLINE bool vec_any_above(vec x, float bound) {
+    return x[0] > bound || x[1] > bound || x[2] > bound || x[3] > bound;
+}
+
 INLINE vec vec_load_part(const float *p, int64_t n) {
     return (vec){p[0], n > 1 ? p[1] : 0.0f, n > 2 ? p[2] : 0.0f, 0.0f};
 }

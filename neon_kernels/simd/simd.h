@@ -9,6 +9,7 @@
 //   vec_at_least(x, bound)       and vec_at_most: a NaN in x stays
 //   vec_max(a, b)                a NaN in either stays
 //   vec_sqrt(x)
+//   vec_any_above(x, bound)      whether some lane of x is greater
 //   vec_zip_low(a, b)            and vec_zip_high: a0 b0 a1 b1 ... from one half of each
 //   flush_denormals()            until restore_float_mode() is given its result
 // and GEMM_VECTORS and gemm_rows(vectors), the gemm tiles that fill its registers.

@@ -1,17 +1,21 @@
 """The OpenCL launch that elementwise chains and copies share."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from arm_compute_py.core.data_types import DataType
+from arm_compute_py.core.data_types import FLOAT16, DataType
 from arm_compute_py.core.kernels.expression import Expression, Operand
 from arm_compute_py.core.kernels.strided import simplify, without_unit_rows
 from arm_compute_py.core.opencl import Argument, Launch, is_aligned, source, type_name
 from arm_compute_py.core.view import View
+from arm_compute_py.core.window import ceil_div
 
 WIDEST_ACCESS_BYTES = 16
 STEP_OPERANDS = 3
+# Below this, vectors would not repay the building of another program.
+MIN_RAGGED_SIZE = 8192
 
 
 def bits_name(dtype: DataType) -> str:
@@ -19,15 +23,19 @@ def bits_name(dtype: DataType) -> str:
     return type_name(np.dtype(f"u{dtype.itemsize}"))
 
 
+def value_name(dtype: DataType) -> str:
+    """A float16 is held as its bits, since few devices have variables of that type."""
+    return bits_name(dtype) if dtype == FLOAT16 else type_name(dtype)
+
+
 def chain_launch(
     result: Operand, target: View, group: tuple[int, ...], in_place: Sequence[tuple[View, View]] = ()
 ) -> Launch:
     inputs, steps = (result.inputs(), result.steps()) if isinstance(result, Expression) else ([result], [])
-    name_of: Callable[[DataType], str] = type_name if steps else bits_name
+    name_of: Callable[[DataType], str] = value_name if steps else bits_name
     output, *operands = without_unit_rows(simplify([target, *inputs]))
-    width = WIDEST_ACCESS_BYTES // max(view.dtype.itemsize for view in (output, *operands))
-    if not (is_aligned(output, width) and all(view.strides[-1] == 0 or is_aligned(view, width) for view in operands)):
-        width = 1
+    width, aligned = _access([output, *(view for view in operands if view.strides[-1])])
+    runs = (*output.shape[:-1], ceil_div(output.shape[-1], width))
 
     names: dict[Operand, str] = {view: f"input{index}" for index, view in enumerate(inputs)}
     statements = []
@@ -36,7 +44,7 @@ def chain_launch(
         values = [names[operand] for operand in step.operands] + ["0"] * (STEP_OPERANDS - len(step.operands))
         parameters = f"parameters.step[{index}].x, parameters.step[{index}].y"
         statements.append(
-            f"const {type_name(step.dtype)} step{index} = {step.symbol}({', '.join(values)}, {parameters});"
+            f"const {value_name(step.dtype)} step{index} = {step.symbol}({', '.join(values)}, {parameters});"
         )
     each_input = [
         f"F(input{index}, {name_of(view.dtype)}, {width if view.strides[-1] else 1})"
@@ -46,6 +54,8 @@ def chain_launch(
         "elementwise.cl",
         RANK=output.rank,
         WIDTH=width,
+        ALIGNED=aligned,
+        RAGGED=output.shape[-1] % width != 0,
         OUTPUT_TYPE=name_of(output.dtype),
         STEP_COUNT=max(len(steps), 1),
         STEPS=" ".join(statements),
@@ -55,7 +65,19 @@ def chain_launch(
 
     pairs = [(step.operation.alpha, step.operation.beta) for step in steps] or [(0.0, 0.0)]
     with np.errstate(over="ignore"):
-        arguments: list[Argument] = [output.size // width, output.shape, np.array(pairs, np.float32).tobytes()]
+        arguments: list[Argument] = [math.prod(runs), runs, output.shape[-1], np.array(pairs, np.float32).tobytes()]
     for view in (output, *operands):
         arguments += [view, view.strides]
-    return Launch(program, "elementwise", arguments, (output.size // width,), group, in_place=in_place)
+    return Launch(program, "elementwise", arguments, (math.prod(runs),), group, in_place=in_place)
+
+
+def _access(views: Sequence[View]) -> tuple[int, bool]:
+    """How many neighbours along the last axis an item takes, and whether each such run is aligned to its size."""
+    width = WIDEST_ACCESS_BYTES // max(view.dtype.itemsize for view in views)
+    if all(is_aligned(view, width) for view in views):
+        return width, True
+    output = views[0]
+    is_large = output.size >= MIN_RAGGED_SIZE and output.shape[-1] >= 4 * width
+    if not (is_large and all(view.has_adjacent_columns for view in views)):
+        return 1, True
+    return width, all(is_aligned(view.slice_axis(-1, 0, width), width) for view in views)

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from arm_compute_py.core.cpu import CpuCommand, CpuDevice, CpuVariant
+from arm_compute_py.core.data_types import FLOAT64
+from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernel import Kernel, Planner
 from arm_compute_py.core.kernels.cl_chain import chain_launch
 from arm_compute_py.core.kernels.expression import Expression, Operand
@@ -43,6 +45,12 @@ def span_arguments(step: Expression, device: CpuDevice) -> dict[str, Any]:
     return {"operation": function, "parameters": [step.operation.alpha, step.operation.beta]}
 
 
+def _operand_indices(step: Expression, values: list[Operand]) -> list[int]:
+    """The first stands in for those that the step lacks."""
+    indices = [values.index(operand) for operand in step.operands]
+    return indices + indices[:1] * (declared().MAX_STEP_OPERANDS - len(indices))
+
+
 @dataclass(frozen=True)
 class CpuElementwise(CpuVariant[ElementwiseKernel]):
     method = "elementwise"
@@ -59,10 +67,7 @@ class CpuElementwise(CpuVariant[ElementwiseKernel]):
             "step_count": len(steps),
             "inputs": [strided_argument(view) for view in operands],
             "output": strided_argument(output),
-            "steps": [
-                span_arguments(step, device) | {"operands": [values.index(operand) for operand in step.operands]}
-                for step in steps
-            ],
+            "steps": [span_arguments(step, device) | {"operands": _operand_indices(step, values)} for step in steps],
         }
         cycles = output.size * sum(value.dtype.itemsize for value in values) / BYTES_PER_CYCLE
         planner.add(
@@ -82,6 +87,9 @@ class ClElementwise(FlatVariant[ElementwiseKernel]):
     method = "elementwise"
 
     def emit(self, kernel: ElementwiseKernel, planner: Planner[OpenClDevice]) -> None:
+        values = [*kernel.expression.inputs(), *kernel.expression.steps()]
+        if any(value.dtype == FLOAT64 for value in values) and "cl_khr_fp64" not in planner.device.extensions:
+            raise Error(f"{planner.device.name} has no float64 arithmetic (cl_khr_fp64), expected another type")
         planner.add(chain_launch(kernel.expression, kernel.output, self.group, kernel.in_place))
 
 

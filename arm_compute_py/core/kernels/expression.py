@@ -5,13 +5,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from arm_compute_py.core.data_types import DataType
+import numpy as np
+
+from arm_compute_py.core.data_types import BOOL, FLOAT16, FLOAT32, UINT8, DataType
 from arm_compute_py.core.view import View
 
 
 @dataclass(frozen=True)
 class Operation:
-    """A row of `neon_kernels/operations.c` and of `cl_kernels/operations.h`, with its parameters."""
+    """A row of the tables of operations in both kernel languages, with its parameters.
+
+    Those of float32 are in `neon_kernels/operations.c` and `cl_kernels/operations.h`, and those that are written
+    over types in `typed_operations.c` and `.h` beside them. Operands have one type.
+    """
 
     name: str
     alpha: float = 0.0
@@ -31,7 +37,7 @@ class Expression:
     @property
     def symbol(self) -> str:
         """The name of its last operation's function, in both kernel languages."""
-        return f"{self.operation.name}_{self.operands[0].dtype}"
+        return f"{self.operation.name}_{_stored(self.operands[0].dtype)}"
 
     def steps(self) -> list["Expression"]:
         """The distinct subexpressions, each after its operands and this one last."""
@@ -56,3 +62,40 @@ ADD = Operation("add")
 MULTIPLY = Operation("multiply")
 MULTIPLY_ADD = Operation("multiply_add")
 UNCLAMPED = Operation("clamp", -math.inf, math.inf)
+
+COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
+
+
+def compare(predicate: str, a: Operand, b: Operand) -> Expression:
+    """One of `COMPARISONS`, as a bool."""
+    if a.dtype == FLOAT16:
+        a, b = cast(a, FLOAT32), cast(b, FLOAT32)
+    operands = (b, a) if predicate.startswith("greater") else (a, b)
+    return Expression(Operation(predicate.replace("greater", "less")), operands, BOOL)
+
+
+def select(condition: Operand, yes: Operand, no: Operand) -> Expression:
+    """The condition is a bool or a uint8, which holds unless it is zero."""
+    return Operation("select")(yes, no, condition)
+
+
+def cast(x: Operand, dtype: DataType, *, saturate: bool = False) -> Operand:
+    """Integers wrap, unless they `saturate`. A float becomes an integer toward zero, saturating, and NaN is 0."""
+    if x.dtype == dtype:
+        return x
+    if dtype == BOOL:
+        return compare("not_equal", x, View.filled(0, dtype=x.dtype))
+    if (x.dtype == FLOAT16 and dtype != FLOAT32) or (dtype == FLOAT16 and x.dtype.kind != "f"):
+        x = cast(x, FLOAT32)
+    if saturate and x.dtype.kind in "iu" and dtype.kind in "iu":
+        have, want = np.iinfo(x.dtype), np.iinfo(dtype)
+        if have.min < want.min:
+            x = Operation("maximum")(x, View.filled(want.min, dtype=x.dtype))
+        if have.max > want.max:
+            x = Operation("minimum")(x, View.filled(want.max, dtype=x.dtype))
+    return Expression(Operation(f"to_{dtype}"), (x,), dtype)
+
+
+def _stored(dtype: DataType) -> DataType:
+    """Kernels keep a bool as a byte that is 0 or 1."""
+    return UINT8 if dtype == BOOL else dtype

@@ -1,0 +1,84 @@
+// Conversions between element types. Integers wrap. A float becomes an integer toward zero, saturating,
+// and NaN becomes 0. Floats round to the nearest, and from a tie to the even one.
+#include <math.h>
+
+#include "typed_spans.h"
+
+typedef union {
+    float value;
+    uint32 bits;
+} Float;
+
+#ifdef __aarch64__
+typedef union {
+    __fp16 value;
+    float16 bits;
+} Half;
+
+INLINE float from_half(float16 bits) { return (Half){.bits = bits}.value; }
+INLINE float16 to_half(float value) { return (Half){.value = (__fp16)value}.bits; }
+#else
+#define HALF_INFINITY 0x7c00u
+#define HALF_NAN 0x7e00u
+// A float has 13 more bits of mantissa, and 112 more in its exponent's bias.
+#define EXTRA_BITS 13
+#define EXTRA_BIAS (112u << 23)
+
+INLINE float from_half(float16 half) {
+    const uint32 size = half & 0x7fffu, sign = (half & 0x8000u) << 16;
+    const uint32 normal = (size << EXTRA_BITS) + (size >= HALF_INFINITY ? 2 * EXTRA_BIAS : EXTRA_BIAS);
+    const uint32 denormal = (Float){(float)(int32)size * 0x1p-24f}.bits;
+    return (Float){.bits = sign | (size < 0x400u ? denormal : normal)}.value;
+}
+
+INLINE float16 to_half(float value) {
+    const float size = fabsf(value);
+    const uint32 bits = (Float){size}.bits, sign = (Float){value}.bits >> 16 & 0x8000u;
+    const uint32 normal = (bits - EXTRA_BIAS + 0xfffu + (bits >> EXTRA_BITS & 1)) >> EXTRA_BITS;
+    // The last place of 0.5 is that of a denormal half, so the sum rounds to it.
+    const uint32 denormal = (Float){size + 0.5f}.bits - (Float){0.5f}.bits;
+    const uint32 finite = size < 0x1p-14f ? denormal : normal;
+    const uint32 special = isnan(size) ? HALF_NAN : HALF_INFINITY;
+    return (float16)(sign | (size < 0x1p16f ? finite : special));
+}
+#endif
+
+// Toward zero, with the last bit set if any were lost. Rounding that again is as good as rounding once.
+INLINE float round_to_odd(double value) {
+    const Float nearest = {(float)value};
+    const uint32 truncated = nearest.bits - (fabs(nearest.value) > fabs(value));
+    return (Float){.bits = truncated | (nearest.value != value)}.value;
+}
+
+// As a float, `highest` may round up, but only to a value that saturates.
+#define TRUNCATED(T, F, lowest, highest)                                                                     \
+    (x >= (F)highest ? highest : (T)(isnan(x) ? 0 : x > (F)lowest ? x : (F)lowest))
+
+// clang-format off
+#define FROM_INTEGERS(T)                                                                                     \
+    SPAN(to_##T, int8,  T, x) SPAN(to_##T, uint8,  T, x)                                                     \
+    SPAN(to_##T, int16, T, x) SPAN(to_##T, uint16, T, x)                                                     \
+    SPAN(to_##T, int32, T, x) SPAN(to_##T, uint32, T, x)                                                     \
+    SPAN(to_##T, int64, T, x) SPAN(to_##T, uint64, T, x)
+
+#define TO_INTEGER(T, lowest, highest)                                                                       \
+    FROM_INTEGERS(T)                                                                                         \
+    SPAN(to_##T, float32, T, TRUNCATED(T, float32, lowest, highest))                                         \
+    SPAN(to_##T, float64, T, TRUNCATED(T, float64, lowest, highest))
+
+TO_INTEGER(int8,   INT8_MIN,  INT8_MAX)
+TO_INTEGER(int16,  INT16_MIN, INT16_MAX)
+TO_INTEGER(int32,  INT32_MIN, INT32_MAX)
+TO_INTEGER(int64,  INT64_MIN, INT64_MAX)
+TO_INTEGER(uint8,  0,         UINT8_MAX)
+TO_INTEGER(uint16, 0,         UINT16_MAX)
+TO_INTEGER(uint32, 0,         UINT32_MAX)
+TO_INTEGER(uint64, 0,         UINT64_MAX)
+FROM_INTEGERS(float32)
+FROM_INTEGERS(float64)
+SPAN(to_float32, float16, float32, from_half(x))
+SPAN(to_float32, float64, float32, x)
+SPAN(to_float64, float32, float64, x)
+SPAN(to_float16, float32, float16, to_half(x))
+SPAN(to_float16, float64, float16, to_half(round_to_odd(x)))
+// clang-format on
