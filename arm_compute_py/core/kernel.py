@@ -4,9 +4,9 @@ A `Kernel` says what to compute, on any back end. Its family's `Variant`s say ho
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, is_dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, is_dataclass
+from functools import cache, cached_property
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar, cast
 
 from arm_compute_py.core.view import View
@@ -35,11 +35,11 @@ class Kernel:
 
     @cached_property
     def writes(self) -> list[View]:
-        return list(views_in([getattr(self, name) for name in self.outputs]))
+        return views_in([getattr(self, name) for name in self.outputs])
 
     @cached_property
     def reads(self) -> list[View]:
-        return list(views_in([getattr(self, field.name) for field in fields(self) if field.name not in self.outputs]))
+        return views_in([getattr(self, field.name) for field in fields(self) if field.name not in self.outputs])
 
 
 class Device(Protocol):
@@ -113,25 +113,41 @@ class Variant(ABC, Generic[KernelT, DeviceT]):
     def emit(self, kernel: KernelT, planner: Planner[DeviceT]) -> None: ...
 
 
-def views_in(value: object) -> Iterator[View]:
-    """Every view in nested sequences, mappings and dataclasses."""
-    if isinstance(value, View):
-        yield value
-    elif isinstance(value, tuple | list):
-        for item in value:
-            yield from views_in(item)
-    elif isinstance(value, Mapping):
-        yield from views_in(list(value.values()))
-    elif is_dataclass(value):
-        yield from views_in([getattr(value, field.name) for field in fields(value)])
+def views_in(value: object) -> list[View]:
+    """Every view in nested lists, tuples, dicts and dataclasses."""
+    found: list[View] = []
+    _collect_views([value], found)
+    return found
+
+
+def _collect_views(values: Iterable[Any], found: list[View]) -> None:
+    # Planning spends much of its time here, mostly on numbers.
+    for value in values:
+        kind: type = type(value)
+        if kind is int:
+            continue
+        if kind is View:
+            found.append(value)
+        elif isinstance(value, tuple | list):
+            _collect_views(value, found)
+        elif isinstance(value, dict):
+            _collect_views(value.values(), found)
+        elif names := _field_names(kind):
+            _collect_views([getattr(value, name) for name in names], found)
 
 
 def map_views(value: T, change: Callable[[View], object]) -> T:
     """A kernel, or a part of one, with each view replaced."""
+    kind: type = type(value)
     if isinstance(value, View):
         return cast(T, change(value))
-    if isinstance(value, tuple) and not hasattr(value, "_fields"):
-        return cast(T, tuple(map_views(item, change) for item in value))
-    if is_dataclass(value) and not isinstance(value, type):
-        return replace(value, **{field.name: map_views(getattr(value, field.name), change) for field in fields(value)})
+    if kind is tuple:
+        return cast(T, tuple(map_views(item, change) for item in cast(tuple[Any, ...], value)))
+    if names := _field_names(kind):
+        return cast(T, kind(**{name: map_views(getattr(value, name), change) for name in names}))
     return value
+
+
+@cache
+def _field_names(kind: type) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(kind)) if is_dataclass(kind) else ()
