@@ -60,7 +60,7 @@ class View:
         for axis in reversed(range(len(shape)) if order is None else order):
             strides[axis] = size
             size *= shape[axis]
-        if size * dtype.itemsize > MAX_TENSOR_BYTES:
+        if (size or math.prod(filter(None, shape))) * dtype.itemsize > MAX_TENSOR_BYTES:
             raise Error(f"a tensor of {dtype}{tuple(shape)} is over the limit of {MAX_TENSOR_BYTES >> 30} GiB")
         return cls(Storage(size * dtype.itemsize), dtype, tuple(shape), tuple(strides))
 
@@ -118,9 +118,8 @@ class View:
     def extremes(self) -> tuple[int, int]:
         """The offsets of the first and the last element in memory."""
         reaches = [(extent - 1) * stride for extent, stride in zip(self.shape, self.strides, strict=True)]
-        return self.offset + sum(min(reach, 0) for reach in reaches), self.offset + sum(
-            max(reach, 0) for reach in reaches
-        )
+        below, above = sum(min(reach, 0) for reach in reaches), sum(max(reach, 0) for reach in reaches)
+        return self.offset + below, self.offset + above
 
     @property
     def is_contiguous(self) -> bool:

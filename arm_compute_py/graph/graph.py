@@ -4,11 +4,11 @@ import difflib
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, TypeVar, Unpack
 
 import numpy as np
 
-from arm_compute_py.core.errors import Error
+from arm_compute_py.core.errors import Error, naming
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.graph.network import Network, NetworkOptions
@@ -17,6 +17,8 @@ from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.tensor import constant_view
 
 LISTED_NAMES = 5
+
+T = TypeVar("T")
 
 
 class Graph:
@@ -42,6 +44,8 @@ class Graph:
         if isinstance(source, str | os.PathLike):
             source = View.adopting(read_array(Path(source)))
         view = source if isinstance(source, View) else constant_view(source)
+        if view is None:
+            raise Error("a constant is None, expected an array, a Tensor or the path of a .npy file")
         return self._register(Value(name or self.unused_name("constant"), constant=view))
 
     def add(
@@ -58,23 +62,27 @@ class Graph:
         names = outputs or ([name] if count == 1 else [f"{name}:{index}" for index in range(count)])
         if len(names) != count:
             raise Error(f"layer {name!r} is given {len(names)} outputs, but {type(function).__name__} has {count}")
-        operands = tuple(None if operand is None else self._own(operand) for operand in inputs)
+        with naming(f"{type(function).__name__} {name!r}"):
+            operands = tuple(None if operand is None else self._own(operand) for operand in inputs)
         results = tuple(self._register(Value(output)) for output in names)
         self.nodes.append(Node(function, operands, results, name))
         return results[0] if count == 1 else results
 
     def output(self, value: Value, name: str | None = None) -> None:
         """With none marked, the outputs are the values that no node reads."""
-        self.outputs[name or value.name] = self._own(value)
+        value = self._own(value)
+        if self.outputs.setdefault(name or value.name, value) is not value:
+            raise Error(f"two outputs are named {name or value.name!r}")
 
     def info(self, value: Value) -> TensorInfo:
         """A value's shape and type, for inputs of fixed shapes."""
+        value = self._own(value)
         if self._tracer is None:
             self._tracer = Tracer({source: View.of_info(source.info) for source in self.inputs.values() if source.info})
             self._traced_nodes = 0
         self._tracer.lower(self.nodes[self._traced_nodes :])
         self._traced_nodes = len(self.nodes)
-        return self._tracer.result_of(self._own(value)).info
+        return self._tracer.result_of(value).info
 
     def finalize(
         self,
@@ -84,20 +92,30 @@ class Graph:
         **options: Unpack[NetworkOptions],
     ) -> Network:
         """A network that computes `outputs`, which may be any values by name. The options are those of `acl.load`."""
-        inputs = {name: value.info for name, value in self.inputs.items() if value.info}
-        for name, shape in (input_shapes or {}).items():
-            declared = inputs[_look_up("input", name, self.inputs).name]
-            inputs[name] = TensorInfo(shape, declared.dtype, declared.quantization)
-        if outputs is None:
-            chosen = self.outputs or self._unread_values()
-        else:
-            names = [outputs] if isinstance(outputs, str) else outputs
-            chosen = {name: _look_up("tensor", name, self.values | self.outputs) for name in names}
+        chosen = self._default_outputs() if outputs is None else self._named_outputs(outputs)
         if not chosen:
             raise Error("the graph has no outputs")
-        return Network(Model(dict(self.inputs), list(self.nodes), dict(chosen)), inputs, **options)
+        model = Model(dict(self.inputs), list(self.nodes), chosen)
+        return Network(model, self._resized_inputs({} if input_shapes is None else input_shapes), **options)
 
-    def _unread_values(self) -> dict[str, Value]:
+    def _resized_inputs(self, shapes: Mapping[str, Sequence[int | str]]) -> dict[str, TensorInfo]:
+        if not isinstance(shapes, Mapping):
+            raise Error(f"input_shapes is {shapes!r}, expected a dict of shapes by name, for {list(self.inputs)}")
+        infos = {name: value.info for name, value in self.inputs.items() if value.info}
+        for name, shape in shapes.items():
+            declared = _look_up("input", name, infos)
+            with naming(f"input {name!r}"):
+                infos[name] = TensorInfo(shape, declared.dtype, declared.quantization)
+        return infos
+
+    def _named_outputs(self, outputs: Iterable[str]) -> dict[str, Value]:
+        names = outputs if isinstance(outputs, Iterable) and not isinstance(outputs, str) else [outputs]
+        tensors = self.values | self.outputs
+        return {name: _look_up("tensor", name, tensors) for name in names}
+
+    def _default_outputs(self) -> dict[str, Value]:
+        if self.outputs:
+            return dict(self.outputs)
         read = {value for node in self.nodes for value in node.inputs}
         return {value.name: value for node in self.nodes for value in node.outputs if value not in read}
 
@@ -129,8 +147,10 @@ def read_array(path: Path) -> Any:
         raise Error(f"{path}: cannot be read as a .npy file: {error}") from error
 
 
-def _look_up(kind: str, name: str, values: Mapping[str, Value]) -> Value:
+def _look_up(kind: str, name: str, values: Mapping[str, T]) -> T:
+    if not isinstance(name, str):
+        raise Error(f"got {name!r}, expected the name of the {kind}")
     if name not in values:
-        close = difflib.get_close_matches(str(name), values, LISTED_NAMES, cutoff=0)
+        close = difflib.get_close_matches(name, values, LISTED_NAMES, cutoff=0)
         raise Error(f"there is no {kind} named {name!r}; the closest are {', '.join(map(repr, close))}")
     return values[name]

@@ -46,6 +46,8 @@ class Network:
         optimize: bool = True,
     ) -> None:
         require_choice("precision", precision, (None, "fp32"))
+        if not isinstance(preprocess, Preprocess | None):
+            raise Error(f"preprocess is {preprocess!r}, expected an acl.Preprocess")
         self.inputs = dict(inputs)
         self.preprocess = preprocess
         self._context = _choose_context(target, threads, context)
@@ -77,7 +79,7 @@ class Network:
         if len(declared) == len(self.model.outputs) and not self._resized:
             return declared
         small, large = (self._probe(extent) for extent in PROBE_EXTENTS)
-        return {name: _symbolic_where_different(name, small[name], large[name]) for name in small}
+        return {name: self._generalized(name, small[name], large[name]) for name in small}
 
     def run(self, inputs: Any, *, out: Any = None) -> dict[str, Any]:
         """Fresh outputs by name, in the model's order. A lone input, or `out` for a lone output, may be passed bare."""
@@ -93,7 +95,7 @@ class Network:
 
     def plan(self, shapes: Sequence[Shape] | None = None) -> Plan:
         """The plan for inputs of these shapes, in order, or of the declared ones."""
-        key = tuple(info.static_shape for info in self.inputs.values()) if shapes is None else tuple(shapes)
+        key = tuple(info.static_shape for info in self.inputs.values()) if shapes is None else tuple(map(tuple, shapes))
         if (plan := self._plans.get(key)) is None:
             self._check_shapes(key)
             plan = self._plans.put(key, Plan(self._context, *self._lower(key), optimize=self._optimize))
@@ -111,7 +113,8 @@ class Network:
         self.close()
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name not in ("_plans", "_only_plan")}
+        state = {name: value for name, value in vars(self).items() if name not in ("_plans", "_only_plan")}
+        return state | {"_model": self.model}  # which refuses a closed network
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state)
@@ -121,6 +124,8 @@ class Network:
         return self.plan([getattr(as_operand(operand), "shape", ()) for operand in operands])
 
     def _check_shapes(self, shapes: Sequence[Shape]) -> None:
+        if len(shapes) != len(self.inputs):
+            raise Error(f"got {len(shapes)} shapes, expected one for each of {list(self.inputs)}")
         for (name, info), shape in zip(self.inputs.items(), shapes, strict=True):
             if len(shape) != len(info.shape) or any(
                 isinstance(wanted, int) and wanted != extent for wanted, extent in zip(info.shape, shape, strict=True)
@@ -144,14 +149,23 @@ class Network:
         with naming("the outputs' shapes are unknown until input_shapes= fixes the inputs'"):
             return {name: result.info for name, result in self._lower(shapes)[2].items()}
 
+    def _generalized(self, name: str, small: TensorInfo, large: TensorInfo) -> TensorInfo:
+        """A dimension that varies takes the inputs' own symbol, where there is no doubt that it is that one."""
+        symbols = {extent for info in self.inputs.values() for extent in info.shape if isinstance(extent, str)}
+        known: dict[tuple[int | str, ...], str] = {PROBE_EXTENTS: symbols.pop()} if len(symbols) == 1 else {}
+        shape = [
+            first if first == second else known.get((first, second), f"{name}:{axis}")
+            for axis, (first, second) in enumerate(zip(small.shape, large.shape, strict=True))
+        ]
+        return TensorInfo(shape, small.dtype, small.quantization)
+
 
 def _choose_context(target: str | None, threads: int | None, context: Context | None) -> Context:
     if context is None:
-        return (
-            default_context()
-            if target in (None, "cpu") and threads is None
-            else Context(target or "cpu", threads=threads)
-        )
+        is_default = target in (None, "cpu") and threads is None
+        return default_context() if is_default else Context(target or "cpu", threads=threads)
+    if not isinstance(context, Context):
+        raise Error(f"context is {context!r}, expected a Context")
     if threads is not None or target not in (None, context.target):
         raise Error("target= and threads= are shorthand for context=: give them to the Context instead")
     return context
@@ -168,8 +182,3 @@ def _by_name(kind: str, given: Any, names: Mapping[str, object], *, required: bo
         if required:
             raise Error(f"{kind} {next(name for name in names if name not in given)!r} is missing")
     return [given.get(name) for name in names]
-
-
-def _symbolic_where_different(name: str, first: TensorInfo, second: TensorInfo) -> TensorInfo:
-    extents = enumerate(zip(first.shape, second.shape, strict=True))
-    return TensorInfo([a if a == b else f"{name}:{axis}" for axis, (a, b) in extents], first.dtype, first.quantization)

@@ -27,6 +27,11 @@ class Node:
     outputs: tuple[Value, ...]
     name: str
 
+    @property
+    def source(self) -> Value | None:
+        """The first input."""
+        return self.inputs[0] if self.inputs else None
+
 
 @dataclass(frozen=True)
 class Model:

@@ -1,7 +1,7 @@
 """Gives every intermediate an offset in one arena. Those that are never alive together may overlap."""
 
-from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections import Counter
+from collections.abc import Mapping, Sequence, Set
 
 from arm_compute_py.core.kernel import Command, views_in
 from arm_compute_py.core.view import Storage
@@ -10,31 +10,46 @@ from arm_compute_py.runtime.passes.in_place import share_in_place
 
 
 def plan_arena(commands: Sequence[Command], external: Set[Storage], alignment: int) -> tuple[dict[Storage, int], int]:
-    """The offsets, and the arena's size. The largest go first, each to the lowest gap that is free for its lifetime."""
-    lifetimes = _lifetimes(commands, external)
-    hosts = share_in_place(commands, lifetimes)
+    """The offsets, and the arena's size."""
+    uses = [
+        Counter(view.storage for view in views_in(command) if not view.is_constant and view.storage not in external)
+        for command in commands
+    ]
+    lifetimes = _lifetimes(uses)
+    hosts = share_in_place(commands, uses, lifetimes)
     for guest, host in hosts.items():
         lifetimes[host] = range(lifetimes[host].start, lifetimes.pop(guest).stop)
 
-    offsets: dict[Storage, int] = {}
-    taken: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
-    for storage in sorted(lifetimes, key=lambda storage: -storage.nbytes):
-        size, offset = round_up(storage.nbytes, alignment), 0
-        for begin, end in sorted({span for index in lifetimes[storage] for span in taken[index]}):
-            if begin - offset >= size:
-                break
-            offset = max(offset, end)
-        offsets[storage] = offset
-        for index in lifetimes[storage]:
-            taken[index].append((offset, offset + size))
+    offsets = _place(lifetimes, len(commands), alignment)
     size = max((offset + storage.nbytes for storage, offset in offsets.items()), default=0)
     return offsets | {guest: offsets[host] for guest, host in hosts.items()}, size
 
 
-def _lifetimes(commands: Sequence[Command], external: Set[Storage]) -> dict[Storage, range]:
-    lifetimes: dict[Storage, range] = {}
-    for index, command in enumerate(commands):
-        for view in views_in(command):
-            if not view.is_constant and view.storage not in external:
-                lifetimes[view.storage] = range(lifetimes.get(view.storage, range(index, 0)).start, index + 1)
-    return lifetimes
+def _lifetimes(uses: Sequence[Counter[Storage]]) -> dict[Storage, range]:
+    first: dict[Storage, int] = {}
+    last: dict[Storage, int] = {}
+    for index, storages in enumerate(uses):
+        for storage in storages:
+            first.setdefault(storage, index)
+            last[storage] = index
+    return {storage: range(first[storage], last[storage] + 1) for storage in first}
+
+
+def _place(lifetimes: Mapping[Storage, range], command_count: int, alignment: int) -> dict[Storage, int]:
+    """The largest go first, each to the lowest gap that is free for its lifetime."""
+    offsets: dict[Storage, int] = {}
+    # The spans of bytes that are in use at each command, and those whose use begins there.
+    alive: list[list[tuple[int, int]]] = [[] for _ in range(command_count)]
+    born: list[list[tuple[int, int]]] = [[] for _ in range(command_count)]
+    for storage in sorted(lifetimes, key=lambda storage: -storage.nbytes):
+        lifetime, size, offset = lifetimes[storage], round_up(storage.nbytes, alignment), 0
+        for begin, end in sorted(alive[lifetime[0]] + [span for index in lifetime[1:] for span in born[index]]):
+            if begin - offset >= size:
+                break
+            offset = max(offset, end)
+        offsets[storage] = offset
+        span = (offset, offset + size)
+        born[lifetime[0]].append(span)
+        for index in lifetime:
+            alive[index].append(span)
+    return offsets

@@ -12,7 +12,8 @@ from arm_compute_py.runtime.passes.dataflow import Dataflow
 
 
 def elide_copies(flow: Dataflow) -> None:
-    for index, copy in flow.each(CopyKernel):
+    # Outermost first, so that nested concatenations move each kernel once, rather than once for each level.
+    for index, copy in flow.each(CopyKernel, backwards=True):
         source = copy.input
         if not (copy.exclusive and flow.is_intermediate(source) and source.covers_storage):
             continue
@@ -52,11 +53,8 @@ class _Placement:
 
     def _follows_rows(self, view: View) -> bool:
         """Whether each axis of the view steps by whole rows or stays within one."""
-        reaches = [
-            (extent - 1) * stride for extent, stride in zip(view.shape, view.strides, strict=True) if stride % self.run
-        ]
-        first = view.offset % self.run + sum(reach for reach in reaches if reach < 0)
-        last = view.offset % self.run + sum(reach for reach in reaches if reach > 0)
+        within_row = tuple(stride if stride % self.run else 0 for stride in view.strides)
+        first, last = replace(view, strides=within_row, offset=view.offset % self.run).extremes
         return first >= 0 and last < self.run
 
     def move(self, view: View) -> View:

@@ -19,9 +19,9 @@ class Dataflow:
         for index, step in self.steps.items():
             self._record(index, step.kernel)
 
-    def each(self, kind: type[KernelT]) -> Iterator[tuple[int, KernelT]]:
+    def each(self, kind: type[KernelT], *, backwards: bool = False) -> Iterator[tuple[int, KernelT]]:
         """In order, and as each stands when its turn comes."""
-        for index in list(self.steps):
+        for index in sorted(self.steps, reverse=backwards):
             if index in self.steps and isinstance(kernel := self.steps[index].kernel, kind):
                 yield index, kernel
 

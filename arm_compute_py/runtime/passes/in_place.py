@@ -1,26 +1,34 @@
 """Lets a command write over an input that nothing reads afterwards."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
-from arm_compute_py.core.kernel import Command, views_in
-from arm_compute_py.core.view import Storage
+from arm_compute_py.core.kernel import Command
+from arm_compute_py.core.view import Storage, View
 
 
-def share_in_place(commands: Sequence[Command], lifetimes: Mapping[Storage, range]) -> dict[Storage, Storage]:
-    """For each intermediate that takes over another's memory, the first that held it."""
+def share_in_place(
+    commands: Sequence[Command], uses: Sequence[Counter[Storage]], lifetimes: Mapping[Storage, range]
+) -> dict[Storage, Storage]:
+    """For each intermediate that takes over another's memory, the first that held it.
+
+    `uses` counts each command's views of each intermediate, those in its `in_place` included.
+    """
     hosts: dict[Storage, Storage] = {}
     for index, command in enumerate(commands):
+        offered = Counter(source.storage for source, _ in command.in_place)
         for source, output in command.in_place:
-            if source.storage not in lifetimes or output.storage not in lifetimes or output.storage in hosts:
+            if source.storage not in lifetimes or output.storage not in lifetimes:
                 continue
             hands_over = lifetimes[source.storage][-1] == index == lifetimes[output.storage][0]
-            alike = source.steps_like(output) and (source.offset, source.dtype.itemsize) == (
-                output.offset,
-                output.dtype.itemsize,
-            )
-            uses = [view for view in views_in(replace(command, in_place=())) if view.storage is source.storage]
-            if hands_over and alike and source.storage.nbytes == output.storage.nbytes and len(uses) == 1:
+            read_only_here = uses[index][source.storage] - offered[source.storage] == 1
+            if hands_over and read_only_here and _lie_alike(source, output):
                 hosts[output.storage] = hosts.get(source.storage, source.storage)
                 break
     return hosts
+
+
+def _lie_alike(first: View, second: View) -> bool:
+    """Whether each element would have one address in both, if their storage were the same."""
+    same_sizes = first.storage.nbytes == second.storage.nbytes and first.dtype.itemsize == second.dtype.itemsize
+    return same_sizes and first.offset == second.offset and first.steps_like(second)
