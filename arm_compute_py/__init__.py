@@ -1,7 +1,7 @@
 """Neural networks on Arm CPUs and OpenCL GPUs, with the three layers of the Arm Compute Library."""
 
 from arm_compute_py.core import Error, QuantizationInfo, TensorInfo
-from arm_compute_py.graph import Graph, Network, Preprocess, Stream, SubStream, load
+from arm_compute_py.graph import Graph, Network, Preprocess, Stream, SubStream, load, tune
 from arm_compute_py.runtime import Context, Function, Tensor
 
 __version__ = "0.1.0"
@@ -19,4 +19,5 @@ __all__ = [
     "Tensor",
     "TensorInfo",
     "load",
+    "tune",
 ]

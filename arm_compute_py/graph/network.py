@@ -54,9 +54,10 @@ class Network:
         self._optimize = optimize
         self._resized = any(value.info != inputs[name] for name, value in model.inputs.items())
         self._model: Model | None = passes.optimize(model) if optimize else passes.remove_dead_nodes(model)
-        self._start()
+        self.replan()
 
-    def _start(self) -> None:
+    def replan(self) -> None:
+        """Plans afresh, with the variants that the context would choose now."""
         self._plans: RecentlyUsed[Plan] = RecentlyUsed(CACHED_PLANS)
         self._only_plan = self.plan() if all(info.is_static for info in self.inputs.values()) else None
 
@@ -83,15 +84,19 @@ class Network:
 
     def run(self, inputs: Any, *, out: Any = None) -> dict[str, Any]:
         """Fresh outputs by name, in the model's order. A lone input, or `out` for a lone output, may be passed bare."""
+        plan, operands = self.prepare(inputs)
+        targets = None if out is None else _by_name("output", out, plan.outputs, required=False)
+        return dict(zip(plan.outputs, plan.run(operands, targets), strict=True))
+
+    def prepare(self, inputs: Any) -> tuple[Plan, list[Any]]:
+        """The plan that `run` uses for these inputs, and the operands that it gives that plan."""
         operands = _by_name("input", inputs, self.inputs)
         if self.preprocess:
             operands = [
                 self.preprocess.for_input(value, info)
                 for value, info in zip(operands, self.inputs.values(), strict=True)
             ]
-        plan = self._only_plan or self._plan_for(operands)
-        targets = None if out is None else _by_name("output", out, plan.outputs, required=False)
-        return dict(zip(plan.outputs, plan.run(operands, targets), strict=True))
+        return self._only_plan or self._plan_for(operands), operands
 
     def plan(self, shapes: Sequence[Shape] | None = None) -> Plan:
         """The plan for inputs of these shapes, in order, or of the declared ones."""
@@ -118,7 +123,7 @@ class Network:
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state)
-        self._start()
+        self.replan()
 
     def _plan_for(self, operands: Sequence[Any]) -> Plan:
         return self.plan([getattr(as_operand(operand), "shape", ()) for operand in operands])

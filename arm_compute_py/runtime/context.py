@@ -1,11 +1,10 @@
 """Where Functions run, and everything that they share there."""
 
-import importlib
 import os
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernel import Kernel, Variant
@@ -13,9 +12,14 @@ from arm_compute_py.runtime.backend import Backend
 from arm_compute_py.runtime.cache import RecentlyUsed
 from arm_compute_py.runtime.cpu.backend import CpuBackend
 from arm_compute_py.runtime.opencl.backend import OpenClBackend
+from arm_compute_py.runtime.tuning.choices import TunedChoices, named_variant, ranked_variants
+from arm_compute_py.runtime.tuning.file import DEFAULT_NAME, TunerFile
 from arm_compute_py.runtime.weights import WeightStore
 
 CACHED_LAYERS = 256
+
+Place: TypeAlias = str | os.PathLike[str] | Literal[False] | None
+"""A path, False for none, or None for the default."""
 
 
 class Context:
@@ -26,11 +30,13 @@ class Context:
         threads: How many share a CPU run, the caller included. The default follows affinity, quota and core classes.
         cores: Pins the workers to these cores. The calling thread stays where it is, and counts as the first.
         memory_limit: In bytes. A plan whose weights and intermediates need more is refused.
-        cache_dir: For built OpenCL programs. False keeps none, and the default is `ARM_COMPUTE_CACHE_DIR` or the
-            user's cache folder.
+        cache_dir: For built OpenCL programs and tuning results. False keeps none, and the default is
+            `ARM_COMPUTE_CACHE_DIR` or the user's cache folder.
+        tuner_file: Where `acl.tune` writes its results, and planning finds them. It need not exist yet. False uses
+            none, and the default is a file in `cache_dir`.
         queue: A caller's in-order `pyopencl.CommandQueue` to run on, which then decides the device.
         instruction_set: Forces a CPU kernel library, as `ARM_COMPUTE_ISA` does.
-        variants: Kernel variants, by method or full name, to use wherever they apply.
+        variants: Kernel variants, by method or full name, to use wherever they apply, whatever was tuned.
     """
 
     def __init__(
@@ -40,13 +46,14 @@ class Context:
         threads: int | None = None,
         cores: Sequence[int] | None = None,
         memory_limit: int | None = None,
-        cache_dir: str | os.PathLike[str] | Literal[False] | None = None,
+        cache_dir: Place = None,
+        tuner_file: Place = None,
         queue: Any = None,
         instruction_set: str | None = None,
         variants: Iterable[str] = (),
     ) -> None:
         self.target = target
-        self._cache_dir = cache_dir
+        self.cache_dir = default_cache_dir() if cache_dir is None else _path("cache_dir", cache_dir)
         self.backend: Backend
         if target == "cpu" and queue is None:
             self.backend = CpuBackend(threads, cores, instruction_set)
@@ -57,29 +64,24 @@ class Context:
             raise Error(f"target is {target!r}, expected {expected}")
         self.memory_limit = memory_limit
         self.forced_variants = frozenset([variants] if isinstance(variants, str) else variants)
+        self.tuning = TunedChoices(self.backend.device, _tuner_file(tuner_file, self.cache_dir))
         self._options: dict[str, Any] = {
             "threads": threads,
             "memory_limit": memory_limit,
+            "tuner_file": tuner_file,
             "variants": self.forced_variants,
         }
         self.weights = WeightStore()
         self.layers: RecentlyUsed[Any] = RecentlyUsed(CACHED_LAYERS)
         """The plans of one-shot calls."""
 
-    @property
-    def cache_dir(self) -> Path | None:
-        if self._cache_dir is False:
-            return None
-        chosen = self._cache_dir or os.environ.get("ARM_COMPUTE_CACHE_DIR")
-        return Path(chosen or importlib.import_module("platformdirs").user_cache_dir("arm_compute_py"))
-
     def choose_variant(self, kernel: Kernel) -> Variant[Any, Any]:
-        device = self.backend.device
-        able = kernel.able_variants(device)
-        if not able:
-            raise Error(f"no {kernel.family} kernel for {device.target} takes these operands")
-        forced = [variant for variant in able if {variant.name, variant.method} & self.forced_variants]
-        return min(forced or able, key=lambda variant: variant.cost(kernel, device))
+        ranked = ranked_variants(kernel, self.backend.device)
+        return self.forced_variant(kernel, ranked) or self.tuning.find(kernel, ranked) or ranked[0]
+
+    def forced_variant(self, kernel: Kernel, ranked: Sequence[Variant[Any, Any]]) -> Variant[Any, Any] | None:
+        names = self.forced_variants
+        return named_variant(names, ranked, kernel, self.backend.device) if names else None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the options that mean the same on another machine."""
@@ -93,3 +95,28 @@ class Context:
 def default_context() -> Context:
     """The CPU context of calls that name none."""
     return Context()
+
+
+def default_cache_dir() -> Path | None:
+    """None for a user who has no home."""
+    if chosen := os.environ.get("ARM_COMPUTE_CACHE_DIR"):
+        return _path("ARM_COMPUTE_CACHE_DIR", chosen)
+    try:
+        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "arm_compute_py"
+    except RuntimeError:
+        return None
+
+
+def _tuner_file(place: Place, cache_dir: Path | None) -> TunerFile | None:
+    if place is None:
+        return TunerFile(cache_dir / DEFAULT_NAME, is_cache=True) if cache_dir else None
+    path = _path("tuner_file", place)
+    return TunerFile(path, is_cache=False) if path else None
+
+
+def _path(option: str, place: Place) -> Path | None:
+    if place is False:
+        return None
+    if not isinstance(place, str | os.PathLike) or not place:
+        raise Error(f"{option} is {place!r}, expected a path or False")
+    return Path(place).absolute()

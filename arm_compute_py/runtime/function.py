@@ -42,18 +42,22 @@ class Function(ABC):
 
     def __call__(self, *inputs: Any, context: Context | None = None, out: Any = None) -> Any:
         """Run once. The plan is cached by the inputs' shapes and types, and their contents never are."""
-        context = context or default_context()
         operands = [as_operand(operand) for operand in inputs]
+        layer = self.layer_for(operands, context or default_context())
+        return layer.run(*[operands[index] for index in layer.positions], out=out)
+
+    def layer_for(self, operands: Sequence[Any], context: Context) -> Layer:
+        """The cached layer that a call with these arrays or Tensors runs."""
         static = self.static_inputs
         key = (self, *[_signature(operand, index in static) for index, operand in enumerate(operands)])
-        layer = context.layers.get(key)
+        layer: Layer | None = context.layers.get(key)
         if layer is None:
             described = [
                 operand if operand is None or index in static else _info_of(operand)
                 for index, operand in enumerate(operands)
             ]
             layer = context.layers.put(key, self.configure(*described, context=context))
-        return layer.run(*[operands[index] for index in layer.positions], out=out)
+        return layer
 
     def validate(self, *inputs: Any) -> Any:
         """The output's `TensorInfo`, or a tuple of them, or else an `Error`. Inputs are infos or arrays."""

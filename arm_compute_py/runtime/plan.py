@@ -1,5 +1,6 @@
 """A program made ready to run: Python decides here, once, and native code repeats it."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -53,17 +54,27 @@ class Plan:
         for (program.layer, view), target in zip(ends, targets, strict=True):
             program.place(view, target)
 
-        planner = CommandPlanner(context)
-        for planner.layer, kernel in (
-            passes.optimize(program.steps, [*inputs.values(), *targets]) if optimize else program.steps
-        ):
-            with naming(f"layer {planner.layer!r}"):
-                planner.run(kernel)
-        self._executable = planner.link([view.storage for view in inputs.values()], [view.storage for view in targets])
-        self.choices = [Choice(entry.layer, entry.variant) for entry in planner.entries]
+        self.steps = passes.optimize(program.steps, [*inputs.values(), *targets]) if optimize else program.steps
+        self.input_storages = [view.storage for view in inputs.values()]
+        self.output_storages = [view.storage for view in targets]
+        self._link()
         self._input_ports = [_Port(f"input {name!r}", view.shape, view.dtype) for name, view in inputs.items()]
         self._output_ports = [_Port(f"output {name!r}", view.shape, view.dtype) for name, view in ends]
         self._truncated = list(counts)
+
+    def replanned(self) -> "Plan":
+        """The same steps, with the variants that the context would choose now."""
+        plan = copy.copy(self)
+        plan._link()
+        return plan
+
+    def _link(self) -> None:
+        planner = CommandPlanner(self.context)
+        for planner.layer, kernel in self.steps:
+            with naming(f"layer {planner.layer!r}"):
+                planner.run(kernel)
+        self._executable = planner.link(self.input_storages, self.output_storages)
+        self.choices = [Choice(entry.layer, entry.variant) for entry in planner.entries]
 
     def run(
         self, inputs: Sequence[Any], out: Sequence[Any] | None = None, seconds: list[float] | None = None

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from arm_compute_py.core.errors import Error
-from arm_compute_py.core.kernel import Command, Device, Kernel, Planner
+from arm_compute_py.core.kernel import Command, Device, Kernel, Planner, Variant
 from arm_compute_py.core.kernels.copy import CopyKernel
 from arm_compute_py.core.view import Resident, Storage, View
 from arm_compute_py.runtime.backend import Entry, Executable, Listing
@@ -32,10 +32,10 @@ class CommandPlanner:
     def add(self, command: Command) -> None:
         self.entries.append(Entry(self.layer, self._variant, command))
 
-    def run(self, kernel: Kernel) -> None:
+    def run(self, kernel: Kernel, variant: Variant[Any, Any] | None = None) -> None:
         if not any(view.size for view in kernel.writes):
             return
-        variant = self._context.choose_variant(kernel)
+        variant = variant or self._context.choose_variant(kernel)
         outer, self._variant = self._variant, variant.name
         variant.emit(kernel, self)
         self._variant = outer

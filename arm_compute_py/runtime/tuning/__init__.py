@@ -1,0 +1,1 @@
+"""Choosing kernel variants by timing them, and the file that remembers the choices."""

@@ -1,0 +1,62 @@
+"""Which variant runs a kernel: one that is forced, or else the tuned one, or else the cheapest by estimate."""
+
+from collections.abc import Iterator, Mapping, Sequence, Set
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from arm_compute_py.core.errors import Error
+from arm_compute_py.core.kernel import Device, Kernel, Variant
+from arm_compute_py.runtime.tuning.file import Entries, TunerFile
+from arm_compute_py.runtime.tuning.keys import device_key, signature
+
+AnyVariant: TypeAlias = Variant[Any, Any]
+
+
+def ranked_variants(kernel: Kernel, device: Device) -> list[AnyVariant]:
+    """Those of the family's table that take the kernel. The first is the default."""
+    able = [
+        variant for variant in kernel.variants if variant.target == device.target and variant.accepts(kernel, device)
+    ]
+    if not able:
+        raise Error(f"no {kernel.family} kernel for {device.target} takes these operands")
+    return able if len(able) == 1 else sorted(able, key=lambda variant: variant.cost(kernel, device))
+
+
+def alternatives(variant: AnyVariant, kernel: Kernel, device: Device) -> Iterator[AnyVariant]:
+    return (other for other in variant.alternatives(kernel, device) if other.accepts(kernel, device))
+
+
+def named_variant(names: Set[str], ranked: Sequence[AnyVariant], kernel: Kernel, device: Device) -> AnyVariant | None:
+    """The best with one of these methods or full names, which may be those of alternatives."""
+    methods = {name.partition("(")[0] for name in names}
+    related = [variant for variant in ranked if variant.method in methods]
+    for variant in related:
+        if variant.name in names or variant.method in names:
+            return variant
+    others = (other for variant in related for other in alternatives(variant, kernel, device))
+    return next((other for other in others if other.name in names), None)
+
+
+class TunedChoices:
+    """One device's tuning results."""
+
+    def __init__(self, device: Device, file: TunerFile | None) -> None:
+        self._device = device
+        self._file = file
+        stored = file.read() if file else {}
+        self._entries: Entries = stored.get(device_key(device), {}) if stored else {}
+
+    def find(self, kernel: Kernel, ranked: Sequence[AnyVariant]) -> AnyVariant | None:
+        """None too if the entry names a variant that is gone, or that no longer takes the kernel."""
+        entry = self._entries.get(signature(kernel)) if self._entries else None
+        if entry is None:
+            return None
+        name = entry["variant"]
+        # A bare method is a full name here, and must not stand for that method's other settings.
+        exact = next((variant for variant in ranked if variant.name == name), None)
+        return exact or named_variant({name}, ranked, kernel, self._device)
+
+    def record(self, entries: Mapping[str, dict[str, Any]]) -> Path | None:
+        """Returns the file that now holds them, if there is one."""
+        self._entries = self._entries | dict(entries)
+        return self._file.path if self._file and self._file.merge(device_key(self._device), entries) else None
