@@ -5,6 +5,7 @@ import json
 import os
 import platform
 import re
+import shlex
 import sys
 import sysconfig
 from pathlib import Path
@@ -51,6 +52,7 @@ options.AddVariables(
     ("toolchain_prefix", "put before gcc and g++", f"{arch}-linux-gnu-" if cross else ""),
     ("python_include", "the target's Python header folders", sysconfig.get_path("include")),
     ("extension_suffix", "of the target's Python modules", sysconfig.get_config_var("EXT_SUFFIX").replace(HOST, arch)),
+    ("extra_flags", "for the compilers, after the build's own", ""),
     BoolVariable("debug", "no optimization, with symbols", False),
     BoolVariable("asserts", "keep assertions", False),
     BoolVariable("werror", "stop at a warning", False),
@@ -95,7 +97,7 @@ native = f"{env['install_dir']}/_native"
 
 def shared_library(target, folder, sources, compiler_flags, **settings):
     builder = env.Clone(**settings)
-    builder.Append(CCFLAGS=compiler_flags)
+    builder.Append(CCFLAGS=[*compiler_flags, *shlex.split(env["extra_flags"])])
     objects = [builder.SharedObject(f"$build_dir/{folder}/{path.stem}", str(path)) for path in sorted(sources)]
     return builder.SharedLibrary(builder.File(f"{native}/{target}"), objects)
 
