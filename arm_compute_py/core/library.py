@@ -60,11 +60,12 @@ def declared() -> Any:
 class Library:
     """A shared library, which stays loaded since plans hold the addresses of its functions."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path | str) -> None:
         self.path = path
+        last_error = declared().dlerror  # looking it up later would clear the error
         self._handle = declared().dlopen(os.fsencode(path), os.RTLD_NOW)
         if not self._handle:
-            raise Error(f"cannot load {path}: {os.fsdecode(ffi().string(declared().dlerror()))}")
+            raise Error(f"cannot load {path}: {os.fsdecode(ffi().string(last_error()))}")
 
     def exports(self, symbol: str) -> bool:
         return bool(declared().dlsym(self._handle, symbol.encode()))
