@@ -10,7 +10,7 @@
 namespace acl {
 
 struct Outcome {
-    int32_t status = 0; // of the first kernel that failed
+    int32_t status = 0; // of a piece of the first command that failed
     size_t command = 0;
 };
 

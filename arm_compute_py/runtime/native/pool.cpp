@@ -6,6 +6,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <optional>
+#include <system_error>
 #include <thread>
 
 namespace acl {
@@ -82,7 +83,9 @@ struct Pool::Team {
             worker.join();
     }
 
-    void start(const std::vector<int> &cores) {
+    // Where the system has no thread to spare, the others take that worker's share, and the next turn tries
+    // again.
+    void start(const std::vector<int> &cores) try {
         for (size_t worker = workers.size() + 1; worker < shares.size(); worker++) {
             const int core = cores.empty() ? -1 : cores[worker % cores.size()];
             workers.emplace_back([this, worker, core] {
@@ -91,6 +94,7 @@ struct Pool::Team {
                 serve(static_cast<int>(worker));
             });
         }
+    } catch (const std::system_error &) {
     }
 
     // Runs this worker's share, then what is left of the others'. A claimed task keeps its stage open,
