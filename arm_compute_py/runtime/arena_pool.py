@@ -29,3 +29,6 @@ class ArenaPool(Generic[Memory]):
     def give_back(self, arena: tuple[int, Memory]) -> None:
         if len(self._idle) < MAX_IDLE_ARENAS:
             self._idle.append(arena)
+
+    def clear(self) -> None:
+        self._idle.clear()

@@ -1,15 +1,16 @@
 """What a back end provides: memory, and the replay of commands."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 from arm_compute_py.core.data_types import Array, DataType
+from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernel import Command, Device
 from arm_compute_py.core.tensor_info import Shape, TensorInfo
-from arm_compute_py.core.view import Storage
+from arm_compute_py.core.view import Storage, View
 
 
 class DeviceArray(ABC):
@@ -36,6 +37,17 @@ class DeviceArray(ABC):
 
 
 Data: TypeAlias = Array | DeviceArray
+Allocator: TypeAlias = Callable[[int], Any]
+"""A user's own. It returns a buffer of at least that many bytes, which is freed when the library lets go of it."""
+
+
+def allocate_with(allocator: Allocator, nbytes: int) -> Any:
+    try:
+        return allocator(nbytes)
+    except Exception as error:
+        raise Error(
+            f"cannot allocate {nbytes:,} bytes: the allocator raised {type(error).__name__}: {error}"
+        ) from error
 
 
 class Entry(NamedTuple):
@@ -55,6 +67,12 @@ class Listing:
     outputs: Sequence[Storage]
     arena_offsets: Mapping[Storage, int]
     arena_bytes: int
+
+    def homes(self, arena_slot: int, arena_start: int = 0) -> dict[Storage, tuple[int, int]]:
+        """The slot and byte offset of each storage. The inputs' and outputs' slots follow the arena's."""
+        homes = {storage: (arena_slot, arena_start + offset) for storage, offset in self.arena_offsets.items()}
+        operands = enumerate([*self.inputs, *self.outputs], arena_slot + 1)
+        return homes | {storage: (slot, 0) for slot, storage in operands}
 
 
 class Executable(ABC):
@@ -78,12 +96,20 @@ class Backend(ABC):
         """For a Tensor."""
 
     @abstractmethod
-    def import_memory(self, memory: Any, info: TensorInfo | None) -> Data:
+    def import_memory(self, memory: Any, info: TensorInfo | None, /) -> Data:
         """A caller's memory as a Tensor's data, with no copy."""
 
     @abstractmethod
+    def allocate(self, nbytes: int) -> object:
+        """A block of aligned memory."""
+
     def allocate_weights(self, nbytes: int) -> object:
         """The `memory` of a `Resident`."""
+        return self.allocate(nbytes)
+
+    @abstractmethod
+    def array_at(self, block: Any, start: int, view: View) -> Data:
+        """The view's elements, where its storage begins `start` bytes into the block."""
 
     @abstractmethod
     def link(self, listing: Listing) -> Executable: ...

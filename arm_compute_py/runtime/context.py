@@ -8,9 +8,10 @@ from typing import Any, Literal, TypeAlias
 
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernel import Kernel, Variant
-from arm_compute_py.runtime.backend import Backend
+from arm_compute_py.runtime.backend import Allocator, Backend
 from arm_compute_py.runtime.cache import RecentlyUsed
 from arm_compute_py.runtime.cpu.backend import CpuBackend
+from arm_compute_py.runtime.cpu.schedulers import RunPieces
 from arm_compute_py.runtime.opencl.backend import OpenClBackend
 from arm_compute_py.runtime.tuning.choices import TunedChoices, named_variant, ranked_variants
 from arm_compute_py.runtime.tuning.file import DEFAULT_NAME, TunerFile
@@ -29,6 +30,8 @@ class Context:
         target: "cpu" or "opencl". "opencl:1" picks a device by its place, and "opencl:mali" by part of its name.
         threads: How many share a CPU run, the caller included. The default follows affinity, quota and core classes.
         cores: Pins the workers to these cores. The calling thread stays where it is, and counts as the first.
+        scheduler: Replaces the CPU's workers. It gets each command's pieces, as a list of callables to run.
+        allocator: From a size in bytes to a buffer, for Tensors, intermediates and packed weights.
         memory_limit: In bytes. A plan whose weights and intermediates need more is refused.
         cache_dir: For built OpenCL programs and tuning results. False keeps none, and the default is
             `ARM_COMPUTE_CACHE_DIR` or the user's cache folder.
@@ -45,6 +48,8 @@ class Context:
         *,
         threads: int | None = None,
         cores: Sequence[int] | None = None,
+        scheduler: RunPieces | None = None,
+        allocator: Allocator | None = None,
         memory_limit: int | None = None,
         cache_dir: Place = None,
         tuner_file: Place = None,
@@ -56,9 +61,11 @@ class Context:
         self.cache_dir = default_cache_dir() if cache_dir is None else _path("cache_dir", cache_dir)
         self.backend: Backend
         if target == "cpu" and queue is None:
-            self.backend = CpuBackend(threads, cores, instruction_set)
+            self.backend = CpuBackend(threads, cores, instruction_set, scheduler, allocator)
         elif isinstance(target, str) and target.partition(":")[0] == "opencl":
-            self.backend = OpenClBackend(target.partition(":")[2], queue, self.cache_dir)
+            if scheduler is not None:
+                raise Error("a scheduler runs CPU kernels, expected queue= to choose where OpenCL's run")
+            self.backend = OpenClBackend(target.partition(":")[2], queue, self.cache_dir, allocator)
         else:
             expected = "'opencl' with a queue" if queue else "'cpu', 'opencl' or 'opencl:' and a device"
             raise Error(f"target is {target!r}, expected {expected}")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from arm_compute_py.core.view import View
 from arm_compute_py.graph.nodes import Model, Node, Value
 from arm_compute_py.runtime.context import default_context
+from arm_compute_py.runtime.custom import CustomFunction
 from arm_compute_py.runtime.plan import Plan
 from arm_compute_py.runtime.program import Program
 
@@ -14,7 +15,9 @@ def fold_constants(model: Model) -> Model:
     nodes = []
     for original in model.nodes:
         node = replace(original, inputs=tuple(value and folded.get(value, value) for value in original.inputs))
-        if all(value is None or value.constant for value in node.inputs):
+        # A user's kernel may exist only for OpenCL, and folding runs on the CPU.
+        is_ours = not isinstance(node.function, CustomFunction)
+        if is_ours and all(value is None or value.constant for value in node.inputs):
             folded |= {
                 value: Value(value.name, constant=view)
                 for value, view in zip(node.outputs, _evaluate(node), strict=True)

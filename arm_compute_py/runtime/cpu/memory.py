@@ -3,12 +3,15 @@
 import mmap
 import threading
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
 from arm_compute_py.core.data_types import Array
-from arm_compute_py.core.errors import Error
+from arm_compute_py.core.errors import Error, naming
+from arm_compute_py.core.view import View
 from arm_compute_py.core.window import round_up
+from arm_compute_py.runtime.backend import Allocator, allocate_with
 
 CACHE_LINE = 64
 HUGE_PAGE = 2 << 20
@@ -24,6 +27,37 @@ def allocate(nbytes: int) -> Array:
         raw = np.frombuffer(_map_huge_pages(size), np.uint8) if huge else np.empty(size, np.uint8)
     except (MemoryError, OSError) as error:
         raise Error(f"cannot allocate {nbytes:,} bytes: {error}") from error
+    return _aligned(raw, nbytes, alignment)
+
+
+def allocate_from(allocator: Allocator, nbytes: int) -> Array:
+    """Asks for enough to align the bytes here, so that any buffer will do."""
+    size = nbytes + CACHE_LINE
+    buffer = allocate_with(allocator, size)
+    with naming("allocator"):
+        raw = as_bytes(buffer)
+    if raw.size < size or not raw.flags.writeable:
+        kind = "writable" if raw.flags.writeable else "read-only"
+        raise Error(f"the allocator returned {raw.size:,} {kind} bytes, expected at least {size:,} writable ones")
+    return _aligned(raw, nbytes, CACHE_LINE)
+
+
+def as_bytes(buffer: Any) -> Array:
+    try:
+        return np.frombuffer(buffer, np.uint8)
+    except (TypeError, ValueError) as error:
+        raise Error(
+            f"cannot use a {type(buffer).__name__} on the CPU, expected a contiguous buffer: {error}"
+        ) from error
+
+
+def array_at(block: Array, start: int, view: View) -> Array:
+    size = view.dtype.itemsize
+    strides = [stride * size for stride in view.strides]
+    return np.ndarray(view.shape, view.dtype, block, start + view.offset * size, strides)
+
+
+def _aligned(raw: Array, nbytes: int, alignment: int) -> Array:
     start = -raw.ctypes.data % alignment
     return raw[start : start + nbytes]
 

@@ -1,5 +1,6 @@
 #include "launch_list.hpp"
 
+#include <algorithm>
 #include <memory>
 
 namespace acl {
@@ -82,12 +83,19 @@ void LaunchList::enqueue_one(size_t index, Handle queue, const std::vector<Buffe
     };
     // OpenCL keeps a released sub-buffer alive for the kernels that are already enqueued.
     std::vector<std::shared_ptr<void>> sub_buffers;
+    // A kernel that uses both a buffer and a sub-buffer of it is undefined.
+    const auto is_divided = [&](Handle buffer) {
+        return std::any_of(launch.bindings.begin(), launch.bindings.end(), [&](const Binding &other) {
+            const BufferSlot &slot = slots.at(other.slot);
+            return slot.buffer == buffer && slot.offset + other.offset != 0;
+        });
+    };
     for (const Binding &binding : launch.bindings) {
         Handle buffer = slots.at(binding.slot).buffer;
         const int64_t offset = slots[binding.slot].offset + binding.offset;
         if (binding.buffer_size == 0) {
             set(binding.index + 1, offset / binding.item_size);
-        } else if (offset != 0) {
+        } else if (is_divided(buffer)) {
             const size_t region[] = {static_cast<size_t>(offset), binding.buffer_size};
             int32_t status = 0;
             buffer = api_.create_sub_buffer(buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, region, &status);
@@ -96,8 +104,9 @@ void LaunchList::enqueue_one(size_t index, Handle queue, const std::vector<Buffe
         }
         set(binding.index, buffer);
     }
+    const size_t *group = launch.group.empty() ? nullptr : launch.group.data();
     check(api_.enqueue_kernel(queue, launch.kernel, static_cast<uint32_t>(launch.items.size()), nullptr,
-                              launch.items.data(), launch.group.data(), 0, nullptr, event),
+                              launch.items.data(), group, 0, nullptr, event),
           "clEnqueueNDRangeKernel", index);
 }
 

@@ -58,6 +58,7 @@ public:
 
     // Gives the kernel's number of arguments, and the largest work-group that it can have on the device.
     std::pair<uint32_t, size_t> append(Handle program, const std::string &name, Handle device);
+    // With an empty group, the driver chooses one.
     void set_grid(const std::vector<size_t> &items, const std::vector<size_t> &group);
     void set_value(uint32_t index, const std::string &bytes);
 

@@ -2,9 +2,10 @@
 
 import importlib
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
 from arm_compute_py.core.data_types import Array, DataType
 from arm_compute_py.core.errors import Error
@@ -14,19 +15,27 @@ from arm_compute_py.core.tensor_info import Shape, TensorInfo
 from arm_compute_py.core.view import Constant, Resident, Storage, View
 from arm_compute_py.core.window import round_up
 from arm_compute_py.runtime.arena_pool import ArenaPool
-from arm_compute_py.runtime.backend import Backend, Data, Entry, Executable, Listing
+from arm_compute_py.runtime.backend import Allocator, Backend, Data, Entry, Executable, Listing
+from arm_compute_py.runtime.opencl.allocator import UserAllocatedDriver
 from arm_compute_py.runtime.opencl.arrays import OpenClArray
 from arm_compute_py.runtime.opencl.devices import find_device, pyopencl, reporting, require_own_process
 from arm_compute_py.runtime.opencl.driver import Driver, shared_driver
 from arm_compute_py.runtime.opencl.launches import LinkedLaunches
 from arm_compute_py.runtime.opencl.programs import ProgramCache
+from arm_compute_py.runtime.stages import Finder, Stage, link_stages
 
-ARENA_SLOT, FIRST_OPERAND_SLOT = range(2)
+ARENA_SLOT = 0
+
+Slots: TypeAlias = Sequence[tuple[Any, int]]
+"""The buffers that a run brings, from the arena on, each with an offset in bytes."""
 
 
 class OpenClBackend(Backend):
-    def __init__(self, choice: str, queue: Any, cache_dir: Path | None) -> None:
-        self.driver = shared_driver(find_device(choice)) if queue is None else Driver(queue)
+    def __init__(self, choice: str, queue: Any, cache_dir: Path | None, allocator: Allocator | None = None) -> None:
+        if allocator is None:
+            self.driver = shared_driver(find_device(choice)) if queue is None else Driver(queue)
+        else:
+            self.driver = UserAllocatedDriver(queue, allocator)
         self.device: OpenClDevice = self.driver.device
         self.alignment = self.driver.alignment
         self.programs = ProgramCache(self.driver, cache_dir and cache_dir / "programs")
@@ -60,8 +69,12 @@ class OpenClBackend(Backend):
             )
         return OpenClArray(self.driver, self._copy, buffer, layout)
 
-    def allocate_weights(self, nbytes: int) -> Any:
+    def allocate(self, nbytes: int) -> Any:
         return self.driver.allocate(nbytes)
+
+    def array_at(self, block: Any, start: int, view: View) -> OpenClArray:
+        layout = replace(view, offset=view.offset + start // view.dtype.itemsize)
+        return OpenClArray(self.driver, self._copy, block, layout)
 
     def link(self, listing: Listing) -> Executable:
         require_own_process()
@@ -75,7 +88,7 @@ class OpenClBackend(Backend):
         if (uploaded := self._uploads.get(key)) is None:
             array = cast(Constant, storage).array
             buffer = self.driver.allocate(array.nbytes)
-            OpenClArray(self.driver, self._copy, buffer, View.empty(array.shape, array.dtype)).write(array)
+            self.array_at(buffer, 0, View.empty(array.shape, array.dtype)).write(array)
             uploaded = self._uploads[key] = Resident(array.nbytes, buffer)
         return uploaded
 
@@ -93,11 +106,12 @@ class OpenClExecutable(Executable):
     def __init__(self, backend: OpenClBackend, listing: Listing) -> None:
         self._driver, self._arenas = backend.driver, backend.arenas
         self._intermediate_bytes = round_up(listing.arena_bytes, backend.alignment)
-        homes = {storage: (ARENA_SLOT, offset) for storage, offset in listing.arena_offsets.items()}
-        homes |= {
-            storage: (slot, 0) for slot, storage in enumerate([*listing.inputs, *listing.outputs], FIRST_OPERAND_SLOT)
-        }
-        self._launches = LinkedLaunches(backend.driver, backend.programs, listing.entries, homes, backend.resident)
+        homes = listing.homes(ARENA_SLOT)
+
+        def link_launches(entries: Sequence[Entry]) -> Stage[Slots]:
+            return LinkedLaunches(backend.driver, backend.programs, entries, homes, backend.resident).enqueue
+
+        self._run_stages = link_stages(listing.entries, link_launches, lambda view: _finder(backend, homes, view))
 
     def run(self, inputs: Sequence[Data], outputs: Sequence[Data], seconds: list[float] | None = None) -> None:
         require_own_process()
@@ -122,20 +136,20 @@ class OpenClExecutable(Executable):
         self, arena: Any, placed: list[tuple[Any, int]], input_count: int, seconds: list[float] | None
     ) -> None:
         cl, queue = pyopencl(), self._driver.queue
-        slots = [(arena.int_ptr, 0)]
+        slots = [(arena, 0)]
         slots += [
-            (data.buffer.int_ptr, data.byte_offset) if isinstance(data, OpenClArray) else (arena.int_ptr, offset)
+            (data.buffer, data.byte_offset) if isinstance(data, OpenClArray) else (arena, offset)
             for data, offset in placed
         ]
         if not any(map(_is_transferred, placed)):
-            self._launches.enqueue(slots, seconds)
+            self._run_stages(slots, seconds)
             return
         with reporting("run the plan"):
             transfers = [
                 cl.enqueue_copy(queue, arena, data, dst_offset=offset, is_blocking=False)
                 for data, offset in filter(_is_transferred, placed[:input_count])
             ]
-            self._launches.enqueue(slots, seconds)
+            self._run_stages(slots, seconds)
             transfers += [
                 cl.enqueue_copy(queue, data, arena, src_offset=offset, is_blocking=False)
                 for data, offset in filter(_is_transferred, placed[input_count:])
@@ -152,9 +166,7 @@ class OpenClExecutable(Executable):
         if not isinstance(data, OpenClArray):
             return data
         self._require_own_queue(data)
-        overlaps = any(
-            isinstance(other, OpenClArray) and other.buffer.int_ptr == data.buffer.int_ptr for other in others
-        )
+        overlaps = any(isinstance(other, OpenClArray) and _overlap(data, other) for other in others)
         return data if data.is_runnable and not overlaps else data.empty_like()
 
     def _require_own_queue(self, data: OpenClArray) -> None:
@@ -162,6 +174,22 @@ class OpenClExecutable(Executable):
             raise Error(
                 "a Tensor belongs to another OpenCL device or queue: pass its .numpy(), or import its memory here"
             )
+
+
+def _finder(backend: OpenClBackend, homes: Mapping[Storage, tuple[int, int]], view: View) -> Finder[Slots]:
+    if view.storage not in homes:
+        resident = backend.resident(view.storage)
+        return lambda slots: backend.array_at(resident.memory, 0, view)
+    slot, offset = homes[view.storage]
+    return lambda slots: backend.array_at(slots[slot][0], slots[slot][1] + offset, view)
+
+
+def _overlap(first: OpenClArray, second: OpenClArray) -> bool:
+    """Of two contiguous arrays."""
+    if first.buffer.int_ptr != second.buffer.int_ptr:
+        return False
+    earlier, later = (first, second) if first.byte_offset <= second.byte_offset else (second, first)
+    return later.byte_offset < earlier.byte_offset + earlier.view.size * earlier.dtype.itemsize
 
 
 def _is_transferred(placed: tuple[Data, int]) -> bool:

@@ -19,6 +19,7 @@ from arm_compute_py.runtime.opencl.driver import Driver, native_api
 from arm_compute_py.runtime.opencl.programs import ProgramCache
 
 MAX_INDEX = 2**31 - 1
+NULL_POINTER = struct.pack("P", 0)
 # Embedded drivers hold work back until a flush, and a deep queue stalls the display.
 EMBEDDED_FLUSH_INTERVAL = 16
 
@@ -46,8 +47,9 @@ class LinkedLaunches:
                 with naming(f"layer {layer!r}"):
                     self._append(launch, built[launch.source], homes, resident)
 
-    def enqueue(self, slots: Sequence[tuple[int, int]], seconds: list[float] | None = None) -> None:
-        """Slots are buffer handles with byte offsets. Only with `seconds` does it wait."""
+    def enqueue(self, buffers: Sequence[tuple[Any, int]], seconds: list[float] | None = None) -> None:
+        """Each slot's buffer comes with an offset in bytes. Only with `seconds` does it wait."""
+        slots = [(buffer.int_ptr, offset) for buffer, offset in buffers]
         if seconds is None:
             try:
                 self._list.enqueue(self._driver.queue.int_ptr, slots, False)
@@ -71,9 +73,12 @@ class LinkedLaunches:
         homes: Mapping[Storage, tuple[int, int]],
         resident: Callable[[Storage], Resident],
     ) -> None:
+        if launch.kernel not in (names := program.get_info(pyopencl().program_info.KERNEL_NAMES).split(";")):
+            raise Error(f"the program has no kernel named {launch.kernel}, only {names}")
         expected, group_limit = self._list.append(program.int_ptr, launch.kernel, self._driver.queue.device.int_ptr)
         group = _fit_group(launch, group_limit, self._driver.device)
-        self._list.set_grid([round_up(items, extent) for items, extent in zip(launch.items, group, strict=True)], group)
+        steps = group or [1] * len(launch.items)
+        self._list.set_grid([round_up(items, step) for items, step in zip(launch.items, steps, strict=True)], group)
         widths = [2 if argument is None or isinstance(argument, View) else 1 for argument in launch.arguments]
         if sum(widths) != expected:
             raise Error(f"kernel {launch.kernel} takes {expected} arguments, and was given {sum(widths)}")
@@ -83,6 +88,8 @@ class LinkedLaunches:
             view = argument.view if isinstance(argument, Buffer | Texture) else argument
             if not isinstance(view, View):
                 self._set_values(index, _packed(argument))
+            elif isinstance(argument, Buffer) and not view.size:
+                self._set_values(index, [NULL_POINTER])
             elif view.storage in homes:
                 self._bind(index, argument, view, *homes[view.storage])
             else:
@@ -94,9 +101,7 @@ class LinkedLaunches:
     def _bind(self, index: int, argument: Argument, view: View, slot: int, start: int) -> None:
         size = view.dtype.itemsize
         if isinstance(argument, Buffer):
-            self._list.bind_buffer(
-                index, slot, start + view.offset * size, max(view.extremes[1] - view.offset + 1, 1) * size
-            )
+            self._list.bind_buffer(index, slot, start, (view.extremes[1] + 1) * size)
         else:
             self._list.bind_tensor(index, slot, start + view.offset * size, size)
 
@@ -138,7 +143,7 @@ def _require_int_indices(view: View) -> None:
 
 def _packed(argument: Argument) -> list[bytes]:
     if argument is None:
-        return [struct.pack("P", 0), struct.pack("q", 0)]
+        return [NULL_POINTER, struct.pack("q", 0)]
     if isinstance(argument, bytes | np.generic):
         return [argument if isinstance(argument, bytes) else argument.tobytes()]
     try:
