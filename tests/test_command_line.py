@@ -1,3 +1,4 @@
+import io
 import json
 import re
 import subprocess
@@ -13,7 +14,7 @@ from PIL import Image
 import arm_compute_py as acl
 from arm_compute_py.runtime.functions import Copy
 from arm_compute_py.tools.classification import classify
-from arm_compute_py.tools.cli import command_names
+from arm_compute_py.tools.cli import command_names, main
 from arm_compute_py.tools.timing import Timing, benchmark, seeded_inputs
 
 MODELS = {
@@ -130,6 +131,13 @@ def test_softmax_is_not_applied_twice(scores, choice, expected):
     network = (acl.Stream(acl.TensorInfo((2,))) << Copy()).finalize()
     (best,) = classify(network, scores, labels=["no", "yes"], top=1, softmax=choice)
     assert (best.label, best.probability) == ("yes", pytest.approx(expected))
+
+
+def test_an_ascii_terminal_gets_escapes(monkeypatch):
+    Path("labels.txt").write_text("red\ncafé\nblue\n", encoding="utf-8")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding="ascii"))
+    assert main(["classify", "model.onnx", "cat.jpg", "--labels", "labels.txt"]) == 0
+    assert rb"caf\xe9" in sys.stdout.buffer.getvalue()
 
 
 def test_bench_is_seeded(arm_compute):

@@ -10,6 +10,8 @@ FORMS = {
     "wordnet": "n01440764 tench, Tinca\nn01443537 café\nn01484850 4 x 4\n",
     "numbered": "0  tench, Tinca\n2\t4 x 4\n1: café\n",
     "spreadsheet": '0,"tench, Tinca"\n1,café\n2,4 x 4\n',
+    "every cell quoted": '"0";"tench, Tinca"\n"1";"café"\n"2";"4 x 4"\n',
+    "empty cells": '0.0,"tench, Tinca",\n,,\n1.0,café,\n2.0,4 x 4,\n,,\n',
     "quoted": '"tench, Tinca"\n"café"\n"4 x 4"\n',
     "json list": '["tench, Tinca", "caf\\u00e9", "4 x 4"]',
     "hugging face": '{"depths": [3], "id2label": {"2": "4 x 4", "0": "tench, Tinca", "1": "café"}, "flag": false}',

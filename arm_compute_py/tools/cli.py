@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import pkgutil
 import signal
@@ -25,6 +26,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog=f"{PROGRAM} {argv[0]}", description=command.__doc__)
     command.add_arguments(parser)
     arguments = parser.parse_intermixed_args(argv[1:])
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a board's terminal may know only ASCII
     try:
         status: int | None = command.execute(arguments)
         sys.stdout.flush()

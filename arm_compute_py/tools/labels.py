@@ -9,7 +9,7 @@ from typing import Any
 
 from arm_compute_py.core.errors import Error, naming
 
-NUMBERED_LINE = re.compile(r"(\d{1,9})(?:\s*[:,;]\s*|\.?\s+)(\S.*)")
+NUMBERED_LINE = re.compile(r'"?(\d{1,9})(?:\.0)?"?(?:\s*[:,;]\s*|\.?\s+)(\S.*)')
 WORDNET_ID = re.compile(r"^n\d{8}[\s:,;]+")
 QUOTED = re.compile(r"""(["'])(.*)\1,?""")
 
@@ -35,13 +35,13 @@ def read_labels(path: str | os.PathLike[str]) -> dict[int, str]:
 
 
 def _from_lines(text: str) -> dict[int, str]:
-    lines = [_unquoted(line.strip()) for line in text.split("\n") if line.strip()]
-    numbered = [(int(match[1]), match[2]) for line in lines if (match := NUMBERED_LINE.fullmatch(line))]
+    lines = [line.strip() for line in text.split("\n") if line.strip()]
+    rows = [row for line in lines if (row := line.rstrip(",; \t"))]  # without a spreadsheet's empty cells
+    numbered = [(int(match[1]), match[2]) for row in rows if (match := NUMBERED_LINE.fullmatch(row))]
     # Names such as "20 km/h" begin with a number too, but indices start at 0 or 1 and never repeat.
-    is_indexed = len(dict(numbered)) == len(lines) > 0 and min(numbered)[0] <= 1
-    return {
-        index: _unquoted(WORDNET_ID.sub("", name)) for index, name in (numbered if is_indexed else enumerate(lines))
-    }
+    is_indexed = len(dict(numbered)) == len(rows) > 0 and min(numbered)[0] <= 1
+    entries = numbered if is_indexed else enumerate(lines)
+    return {index: _unquoted(WORDNET_ID.sub("", _unquoted(name))) for index, name in entries}
 
 
 def _unquoted(name: str) -> str:
