@@ -6,6 +6,7 @@ from functools import cache
 import pytest
 
 from arm_compute_py.core.cpu_info import supported_instruction_sets
+from arm_compute_py.validation import Settings
 from arm_compute_py.validation.checker import Checker
 from arm_compute_py.validation.registry import all_cases
 
@@ -16,7 +17,7 @@ for case in all_cases("precommit"):
 
 @cache
 def checker(instruction_set):
-    return Checker(instruction_set=instruction_set)
+    return Checker(Settings(instruction_set=instruction_set))
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -1,7 +1,7 @@
 """A case: one Function and a description of its operands. It holds no data until it is run."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, is_dataclass
 from functools import cached_property
 
@@ -63,15 +63,24 @@ class Case:
 
     @cached_property
     def digest(self) -> int:
-        return int.from_bytes(hashlib.blake2b(self.id.encode(), digest_size=8).digest())
+        return int(short_id(self.id), 16)
 
     @property
     def name(self) -> str:
         """Of the Function."""
         return type(self.function).__name__
 
+    def matches(self, texts: Iterable[str]) -> bool:
+        """Whether any is part of its id, in either case, or is its short id."""
+        return any(text.lower() in self.id.lower() or text == f"{self.digest:016x}" for text in texts)
+
     def __repr__(self) -> str:
         return self.id
+
+
+def short_id(case_id: str) -> str:
+    """Sixteen hexadecimal digits, which are easier to type."""
+    return hashlib.blake2b(case_id.encode(), digest_size=8).hexdigest()
 
 
 def _as_operand(operand: Operand | Shape | Array | None) -> Operand | None:

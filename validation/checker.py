@@ -1,130 +1,145 @@
 """Checks one case on one back end, with every kernel variant that can run it."""
 
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
-from arm_compute_py.core.kernel import Device, Kernel, Variant
+from arm_compute_py import __version__
+from arm_compute_py.core.cpu_info import cpu_name
+from arm_compute_py.core.kernel import Kernel, Variant
 from arm_compute_py.runtime.context import Context
 from arm_compute_py.runtime.cpu.backend import CpuBackend
+from arm_compute_py.runtime.opencl.backend import OpenClBackend
 from arm_compute_py.validation.case import Case
 from arm_compute_py.validation.memory import PoisonedArenas
+from arm_compute_py.validation.report import Result, Settings
 from arm_compute_py.validation.tolerances import MismatchError
 from arm_compute_py.validation.trial import Run, Trial
+from arm_compute_py.validation.variants import able_variants, variant_label
 
-# An odd count leaves pieces of uneven size.
-DEFAULT_THREADS = 3
 # These transform whole tiles, so a NaN or an infinity may make NaNs of outputs that do not depend on it.
 TRANSFORM_METHODS = ("winograd", "fft")
 
 
-def variant_label(family: type[Kernel], variant: Variant[Any, Any]) -> str:
-    return f"{family.family}/{variant.name}"
-
-
-def able_variants(kernel: Kernel, device: Device) -> dict[str, Variant[Any, Any]]:
-    """By label."""
-    on_target = (variant for variant in kernel.variants if variant.target == device.target)
-    return {variant_label(type(kernel), variant): variant for variant in on_target if variant.accepts(kernel, device)}
-
-
-@dataclass
-class Outcome:
-    failures: list[str] = field(default_factory=list)
-    variants: set[str] = field(default_factory=set)
-    """The labels of those that ran."""
-    seconds: float | None = None
-    """Of one run, with the variants that the library chose."""
-
-
 class _WatchedContext(Context):
-    """Notes the variants that planning chose, and those that it could have."""
+    """Uses no cache on disk, and notes the variants that planning chose and those that it could have."""
 
-    def __init__(self, target: str, **options: Any) -> None:
-        super().__init__(target, **options)
-        self.chosen: set[str] = set()
-        self.able: dict[str, Variant[Any, Any]] = {}
+    def __init__(self, settings: Settings, threads: int) -> None:
+        super().__init__(settings.target, threads=threads, instruction_set=settings.instruction_set, cache_dir=False)
+        if isinstance(self.backend, CpuBackend | OpenClBackend):
+            self.backend.arenas = PoisonedArenas(self)
         if isinstance(self.backend, CpuBackend):
-            self.backend.arenas = PoisonedArenas()
             # Small cases are shared out too, so that pieces begin and end everywhere.
             self.backend.device.min_piece_cycles = 1
+        self.force()
 
-    def force(self, *variants: str) -> "_WatchedContext":
-        self.forced_variants = frozenset(variants)
-        self.chosen, self.able = set(), {}
+    def force(self, variant: str | None = None, alternative: int | None = None) -> Self:
+        """Starts afresh. `alternative` picks among the settings that a tuner could give each variant."""
+        self.forced_variants = frozenset([variant] if variant else [])
+        self._alternative = alternative
+        self.chosen: dict[str, Variant[Any, Any]] = {}
+        self.able: dict[str, Variant[Any, Any]] = {}
+        self.has_alternatives = False
         return self
 
     def choose_variant(self, kernel: Kernel) -> Variant[Any, Any]:
+        device = self.backend.device
         variant = super().choose_variant(kernel)
-        self.chosen.add(variant_label(type(kernel), variant))
-        self.able |= able_variants(kernel, self.backend.device)
+        label = variant_label(type(kernel), variant)
+        if variant.target != device.target:
+            raise MismatchError(f"{label} fell back to the {variant.target}")
+        self.able |= able_variants(kernel, device)
+        if alternatives := list(variant.alternatives(kernel, device)):
+            self.has_alternatives = True
+            if self._alternative is not None:
+                variant = alternatives[self._alternative % len(alternatives)]
+        self.chosen[label] = variant
         return variant
 
 
 class Checker:
-    """On the CPU, each variant runs on one thread and on `threads`, which must give the same bits."""
+    """On the CPU, each variant runs on one thread and on several, which must give the same bits."""
 
-    def __init__(
-        self, target: str = "cpu", *, seed: int = 0, threads: int | None = None, instruction_set: str | None = None
-    ) -> None:
-        self._seed = seed
-        self._context = _WatchedContext(target, threads=1, instruction_set=instruction_set)
-        self._threaded = None
-        if target == "cpu" and threads != 1:
-            count = DEFAULT_THREADS if threads is None else threads
-            self._threaded = _WatchedContext(target, threads=count, instruction_set=instruction_set)
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._context = _WatchedContext(settings, threads=1)
+        self.device = self._context.backend.device
+        shares_out = settings.target == "cpu" and settings.threads != 1
+        self._threaded = _WatchedContext(settings, settings.threads) if shares_out else None
 
     @property
-    def context(self) -> Context:
-        return self._context
+    def environment(self) -> dict[str, str | None]:
+        backend = self._context.backend
+        gpu = backend.device if isinstance(backend, OpenClBackend) else None
+        return {
+            "library": __version__,
+            "system": platform.platform(),
+            "cpu": cpu_name(),
+            "instruction_set": backend.device.instruction_set if isinstance(backend, CpuBackend) else None,
+            "gpu": gpu.name if gpu else None,
+            "driver": gpu.driver if gpu else None,
+        }
 
-    def check(self, case: Case) -> Outcome:
-        outcome = Outcome()
-        with _recording(outcome, "the reference"):
-            trial = Trial(case, self._seed)
-        if outcome.failures:
-            return outcome
+    def check(self, case: Case) -> Result:
+        result = Result(case.id, skipped=self._reason_to_skip(case))
+        if not result.skipped:
+            with _recording(result, "the reference"):
+                self._check_trial(Trial(case, self._settings.seed), result)
+        return result
 
-        with _recording(outcome, "the default variants"):
-            outcome.seconds = self._check_variant(trial, outcome).seconds
-        pending = dict(self._context.able)
-        tried = set(self._context.chosen)
-        while untried := sorted(pending.keys() - tried):
-            with _recording(outcome, untried[0]):
-                self._check_variant(trial, outcome, pending[untried[0]].name)
-            pending |= self._context.able
-            tried |= {untried[0], *self._context.chosen}
+    def _reason_to_skip(self, case: Case) -> str | None:
+        if case.matches(self._settings.skips):
+            return "asked to skip it"
+        backend = self._context.backend
+        lacks_doubles = isinstance(backend, OpenClBackend) and "cl_khr_fp64" not in backend.device.extensions
+        return "the device has no float64" if lacks_doubles and "float64" in case.id else None
 
-        with _recording(outcome, "strided inputs"):
-            self._verify(trial, trial.run_strided(self._context.force()), outcome)
-        return outcome
+    def _check_trial(self, trial: Trial, result: Result) -> None:
+        pending, tried = dict[str, Variant[Any, Any]](), set[str]()
 
-    def _check_variant(self, trial: Trial, outcome: Outcome, *forced: str) -> Run:
-        run = trial.run(self._context.force(*forced))
-        self._verify(trial, run, outcome)
+        def check_variant(step: str, forced: str | None) -> None:
+            with _recording(result, step):
+                run = self._run_everywhere(trial, result, forced)
+                if forced is None:
+                    result.seconds = run.time()
+            pending.update(self._context.able)
+            tried.update([step, *self._context.chosen])
+            if self._settings.mode == "nightly" and self._context.has_alternatives:
+                with _recording(result, f"{step} with a tuner's settings"):
+                    self._run_everywhere(trial, result, forced, trial.case.digest)
+
+        check_variant("the default variants", None)
+        while untried := pending.keys() - tried:
+            check_variant(min(untried), pending[min(untried)].name)
+        with _recording(result, "strided inputs"):
+            self._verify(trial, trial.run_strided(self._context.force()), result)
+
+    def _run_everywhere(self, trial: Trial, result: Result, forced: str | None, alternative: int | None = None) -> Run:
+        run = trial.run(self._context.force(forced, alternative))
+        self._verify(trial, run, result)
         if self._threaded:
-            shared = trial.run(self._threaded.force(*forced))
+            shared = trial.run(self._threaded.force(forced, alternative))
             if [output.tobytes() for output in run.outputs] != [output.tobytes() for output in shared.outputs]:
-                raise MismatchError(f"the bits differ between one thread and {self._threaded.backend}")
+                raise MismatchError(f"the bits differ between 1 and {self._settings.threads} threads")
         return run
 
-    def _verify(self, trial: Trial, run: Run, outcome: Outcome) -> None:
+    def _verify(self, trial: Trial, run: Run, result: Result) -> None:
         chosen = self._context.chosen
-        outcome.variants |= chosen
+        result.variants = sorted({*result.variants, *chosen})
         transforms = any(method in label for label in chosen for method in TRANSFORM_METHODS)
         try:
             trial.verify(run.outputs, nans_may_spread=transforms)
         except MismatchError as error:
-            raise MismatchError(f"{error}, from {', '.join(sorted(chosen))}") from None
+            raise MismatchError(f"{error}, from {', '.join(variant.name for variant in chosen.values())}") from None
 
 
 @contextmanager
-def _recording(outcome: Outcome, step: str) -> Iterator[None]:
+def _recording(result: Result, step: str) -> Iterator[None]:
     """Whatever goes wrong is a failure of this case, and the suite goes on."""
     try:
         yield
     except MismatchError as error:
-        outcome.failures.append(f"{step}: {error}")
+        result.failures.append(f"{step}: {error}")
     except Exception as error:
-        outcome.failures.append(f"{step}: {type(error).__name__}: {error}")
+        result.failures.append(f"{step}: {type(error).__name__}: {error}")

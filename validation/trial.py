@@ -1,9 +1,9 @@
 """A case with its data, which can be run on any context and compared with its reference."""
 
-import time
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,18 +15,37 @@ from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.layer import Layer
 from arm_compute_py.runtime.program import Program, Result
 from arm_compute_py.validation.case import Case
-from arm_compute_py.validation.memory import GuardedArray
+from arm_compute_py.validation.memory import GuardedArray, guarded
 from arm_compute_py.validation.registry import expected_outputs
 from arm_compute_py.validation.tolerances import Expected, MismatchError, TooCloseError, compare
 
 MAX_DRAWS = 50
 # Between the rows of a strided input.
 GAP = 3
+TIMED_RUNS = 3
 
 
-class Run(NamedTuple):
-    outputs: Sequence[Array]
-    seconds: float
+class Run:
+    """One run of a layer, between guards."""
+
+    def __init__(self, layer: Layer, inputs: Sequence[GuardedArray]) -> None:
+        self._plan = plan = layer.plan
+        self._arrays = [memory.operand for memory in inputs]
+        outputs = [guarded(info, plan.context) if info.is_static else None for info in plan.outputs.values()]
+        originals = [array.tobytes() for array in self._arrays]
+        results = plan.run(self._arrays, [memory.operand if memory else None for memory in outputs])
+        self.outputs = [np.asarray(result) for result in results]
+        if originals != [array.tobytes() for array in self._arrays]:
+            raise MismatchError("an input was written to")
+        if not all(memory.canaries_live for memory in [*inputs, *outputs] if memory):
+            raise MismatchError("memory outside an operand was written to")
+
+    def time(self) -> float:
+        """The seconds that its kernels take, at best."""
+        repeats: list[list[float]] = [[] for _ in range(TIMED_RUNS)]
+        for seconds in repeats:
+            self._plan.run(self._arrays, seconds=seconds)
+        return min(map(math.fsum, repeats))
 
 
 class Trial:
@@ -42,7 +61,7 @@ class Trial:
 
     def run(self, context: Context) -> Run:
         inputs = [_guarded_copy(array) for array in self._inputs.values()]
-        return _run_guarded(self.case.function.configure(*self._described(inputs), context=context), inputs)
+        return Run(self.case.function.configure(*self._described(inputs), context=context), inputs)
 
     def run_strided(self, context: Context) -> Run:
         """With the views that other layers would pass on: axes in any order, and poison between the rows."""
@@ -51,7 +70,7 @@ class Trial:
         operands = self._described(inputs)
         present = [index for index, operand in enumerate(operands) if operand is not None]
         function = _OnStridedViews(self.case.function, tuple(present), tuple(map(orders.get, range(len(operands)))))
-        return _run_guarded(function.configure(*[operands[index] for index in present], context=context), inputs)
+        return Run(function.configure(*[operands[index] for index in present], context=context), inputs)
 
     def verify(self, outputs: Sequence[Array], *, nans_may_spread: bool = False) -> None:
         """Raises a `MismatchError`."""
@@ -81,7 +100,7 @@ class Trial:
 
     def _described(self, inputs: Sequence[GuardedArray]) -> list[TensorInfo | Array | None]:
         """The arguments of `configure`."""
-        infos = (TensorInfo(guarded.array.shape, guarded.array.dtype) for guarded in inputs)
+        infos = (TensorInfo(memory.operand.shape, memory.operand.dtype) for memory in inputs)
         return [next(infos) if index in self._inputs else array for index, array in enumerate(self.arrays)]
 
 
@@ -102,25 +121,8 @@ class _OnStridedViews(Function):
 
 
 def _guarded_copy(array: Array, gap: int = 0) -> GuardedArray:
-    if array.ndim == 0:
-        guarded = GuardedArray((), array.dtype)
-        guarded.array[...] = array
-    else:
-        guarded = GuardedArray((*array.shape[:-1], gap + array.shape[-1]), array.dtype)
-        guarded.array[..., gap:] = array
-    return guarded
-
-
-def _run_guarded(layer: Layer, inputs: Sequence[GuardedArray]) -> Run:
-    infos = layer.plan.outputs.values()
-    outputs = [GuardedArray(info.static_shape, info.dtype) if info.is_static else None for info in infos]
-    arrays = [guarded.array for guarded in inputs]
-    originals = [array.tobytes() for array in arrays]
-    started = time.perf_counter()
-    results = layer.run(*arrays, out=[guarded and guarded.array for guarded in outputs])
-    seconds = time.perf_counter() - started
-    if originals != [array.tobytes() for array in arrays]:
-        raise MismatchError("an input was written to")
-    if not all(guarded.canaries_live for guarded in [*inputs, *outputs] if guarded):
-        raise MismatchError("the memory before an operand was written to")
-    return Run(results if isinstance(results, tuple) else (results,), seconds)
+    """With `gap` elements of poison before each row."""
+    shape = (*array.shape[:-1], gap + array.shape[-1]) if array.ndim else ()
+    copy = GuardedArray(TensorInfo(shape, array.dtype))
+    np.atleast_1d(copy.operand)[..., gap if array.ndim else 0 :] = array
+    return copy

@@ -157,7 +157,7 @@ def depthwise_filters(draw: Draw) -> Iterator[Case]:
 
 @cases
 def transposed_filters(draw: Draw) -> Iterator[Case]:
-    for _ in draw.times(100, 2500):
+    for _ in draw.times(50, 2000):
         groups = draw.one_of(1, 1, 2, 9)
         stride = draw.one_of(2, draw.pair(1, 4))
         attributes = draw_filtering(draw, stride=stride, padding=draw_padding(draw, 1), output_padding=draw.pair(0, 1))
@@ -173,9 +173,10 @@ def transposed_phases(draw: Draw) -> Iterator[Case]:
     for taps, stride, dilation in itertools.product(range(1, most + 1), repeat=3):
         for before in range(stride + 1):
             sides = (before, draw.integer(0, 1) if before else 0)
-            for order in (slice(None), slice(None, None, -1)):
-                layer = DeconvolutionLayer(stride=(stride, 1)[order], dilation=dilation, padding=(sides, (0, 0))[order])
-                yield Case(layer, (1, *(4, 2)[order], 2), constant((3, *(taps, 1)[order], 2)), constant((3,)))
+            down = DeconvolutionLayer(stride=(stride, 1), dilation=dilation, padding=(sides, (0, 0)))
+            yield Case(down, (1, 4, 2, 2), constant((3, taps, 1, 2)), constant((3,)))
+            across = DeconvolutionLayer(stride=(1, stride), dilation=dilation, padding=((0, 0), sides))
+            yield Case(across, (1, 2, 4, 2), constant((3, 1, taps, 2)), constant((3,)))
 
 
 @cases

@@ -1,0 +1,138 @@
+"""Check every Function on this machine against its float64 reference.
+
+Each case runs with every kernel variant that accepts it. The exit status is 1 if any fails.
+"""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+
+from arm_compute_py.tools.options import add_json_option, positive_integer, whole_number
+from arm_compute_py.tools.printing import print_json, printable
+from arm_compute_py.validation import Report, Settings, compare_reports, validate
+from arm_compute_py.validation.comparison import SLOWDOWN_FACTOR
+from arm_compute_py.validation.registry import MODES
+from arm_compute_py.validation.report import Result
+from arm_compute_py.validation.suite import TIMEOUT_SECONDS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("cases").add_argument
+    add("--mode", choices=MODES, help="how many cases (default: %(default)s)")
+    add("--filter", dest="filters", action="append", metavar="TEXT", help="only the cases whose ids hold this text")
+    add("--skip", dest="skips", action="append", metavar="TEXT", help="count the cases that hold it as skipped")
+    add("--sample", type=positive_integer, metavar="N", help="only N cases for each Function and variant")
+    add("--seed", type=whole_number, help="of the operands' values (default: %(default)s)")
+
+    add = parser.add_argument_group("running").add_argument
+    add("--target", help="cpu, opencl, or opencl:DEVICE (default: %(default)s)")
+    add("--instruction-set", metavar="NAME", help="of the CPU's kernels (default: the best)")
+    add("--threads", type=positive_integer, metavar="N", help="CPU threads to compare with one (default: %(default)s)")
+    add("--timeout", type=float, metavar="SECONDS", help="after which a case has hung (default: %(default)g)")
+    add("--in-process", action="store_true", help="start no worker process, as suits a debugger or an emulator")
+
+    add = parser.add_argument_group("reports").add_argument
+    add("--report", type=Path, metavar="FILE", help="keep the JSON report here")
+    add("--junit", type=Path, metavar="FILE", help="write a JUnit report")
+    add("--resume", action="store_true", help="go on from the results in --report")
+    add("--compare", nargs=2, type=Path, metavar=("OLD", "NEW"), help="run nothing, and list what got worse")
+    add("--slowdown", type=float, metavar="FACTOR", help="that --compare lists (default: %(default)g)")
+    add_json_option(parser)
+    defaults: dict[str, object] = vars(Settings()) | {"filters": [], "skips": []}
+    parser.set_defaults(**defaults, timeout=TIMEOUT_SECONDS, slowdown=SLOWDOWN_FACTOR)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    return _compare(arguments) if arguments.compare else _run(arguments)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    settings = Settings(**{field.name: getattr(arguments, field.name) for field in fields(Settings)})
+    shown: set[str] = set()
+
+    def show(report: Report, result: Result) -> None:
+        if result.failures and result.id not in shown and not arguments.json:
+            shown.add(result.id)
+            _print_failure(report, result)
+
+    with _progress_bar(show) as on_result:
+        report = validate(
+            settings,
+            report_file=arguments.report,
+            resume=arguments.resume,
+            timeout=arguments.timeout,
+            in_process=arguments.in_process,
+            on_result=on_result,
+        )
+    for result in report.results:  # those from before it resumed
+        show(report, result)
+    if arguments.json:
+        print_json(report.to_json())
+    else:
+        _print_setting(report)
+    print(report.summary, file=sys.stderr if arguments.json else sys.stdout)
+    if arguments.junit:
+        report.save_junit(arguments.junit)
+    return 1 if report.counts["failed"] else 0
+
+
+def _compare(arguments: argparse.Namespace) -> int:
+    old, new = map(Report.load, arguments.compare)
+    comparison = compare_reports(old, new, slowdown=arguments.slowdown)
+    found = {
+        "new_failures": [vars(result) for result in comparison.new_failures],
+        "new_skips": [vars(result) for result in comparison.new_skips],
+        "slowdowns": [slowdown._asdict() for slowdown in comparison.slowdowns],
+        "missing": [{"id": case_id} for case_id in comparison.missing],
+    }
+    if arguments.json:
+        print_json(found)
+        return int(comparison.is_worse)
+    for name, value in new.environment.items():
+        if old.environment.get(name) != value:
+            print(printable(f"{name}: {old.environment.get(name)} -> {value}"))
+    for result in comparison.new_failures:
+        _print_failure(new, result)
+    for result in comparison.new_skips:
+        print(printable(f"SKIPPED {result.id}: {result.skipped}"))
+    for case_id, before, after in comparison.slowdowns:
+        print(printable(f"SLOWER {case_id}: {before * 1e6:.0f} us -> {after * 1e6:.0f} us"))
+    print(", ".join(f"{len(items)} {name.replace('_', ' ')}" for name, items in found.items()))
+    return int(comparison.is_worse)
+
+
+@contextmanager
+def _progress_bar(show: Callable[[Report, Result], None]) -> Iterator[Callable[[Report, Result], None]]:
+    """Only on a terminal. What `show` prints goes above it."""
+    if not sys.stderr.isatty():
+        yield show
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    console = Console(stderr=True, soft_wrap=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        task = bar.add_task("listing the cases", total=None)
+
+        def advance(report: Report, result: Result) -> None:
+            show(report, result)
+            bar.update(task, description=f"{result.function:32}", completed=len(report.results), total=report.planned)
+
+        yield advance
+
+
+def _print_failure(report: Report, result: Result) -> None:
+    details = [line for failure in result.failures for line in failure.splitlines()]
+    lines = [f"FAILED {result.id}", *details, f"repeat with: {report.repeat_command(result)}"]
+    print("\n  ".join(map(printable, lines)), flush=True)
+
+
+def _print_setting(report: Report) -> None:
+    for name, value in report.environment.items():
+        if value:
+            print(printable(f"{name.replace('_', ' ')}: {value}"))
+    print(f"variants: {len(report.variants) - len(report.unreached_variants)} of {len(report.variants)} reached")

@@ -1,0 +1,53 @@
+"""The kernel variants that there are, and those that a case can reach."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from arm_compute_py.core.kernel import Device, Kernel, Variant
+from arm_compute_py.core.view import View
+from arm_compute_py.runtime.program import Program
+from arm_compute_py.validation.case import Case, Operand
+
+
+def kernel_families(base: type[Kernel] = Kernel) -> Iterator[type[Kernel]]:
+    for family in base.__subclasses__():
+        if family.variants:
+            yield family
+        yield from kernel_families(family)
+
+
+def variant_label(family: type[Kernel], variant: Variant[Any, Any]) -> str:
+    return f"{family.family}/{variant.name}"
+
+
+def family_variants(family: type[Kernel], target: str) -> dict[str, Variant[Any, Any]]:
+    """By label."""
+    return {variant_label(family, variant): variant for variant in family.variants if variant.target == target}
+
+
+def registered_variants(target: str) -> list[str]:
+    return sorted(label for family in kernel_families() for label in family_variants(family, target))
+
+
+def able_variants(kernel: Kernel, device: Device) -> dict[str, Variant[Any, Any]]:
+    """By label."""
+    return {variant_label(type(kernel), variant): variant for variant in kernel.able_variants(device)}
+
+
+def lowered_kernels(case: Case) -> list[Kernel]:
+    """Before any fusion, and with the copies to the outputs last. This is far quicker than planning."""
+    static = case.function.static_inputs
+    views = [_view_of(operand, index in static) if operand else None for index, operand in enumerate(case.operands)]
+    program = Program()
+    for result in case.function.apply(program, views):
+        if isinstance(result, View):
+            program.place(result, View.of_info(result.info))
+    return [step.kernel for step in program.steps]
+
+
+def _view_of(operand: Operand, with_values: bool) -> View:
+    if with_values:
+        return View.adopting(operand.generate(np.random.default_rng(0)))
+    return View.adopting(np.zeros(operand.shape, operand.dtype)) if operand.constant else View.of_info(operand.info)
