@@ -1,30 +1,6 @@
 // Kernels that rescale each row by a statistic of that row.
+#include "softmax.h"
 #include "strided.h"
-#include "vector_math.h"
-
-INLINE vec load_scaled(const float *input, int64_t count, float scale) {
-    return vec_select(vec_first_lanes(count), vec_load_up_to(input, count) * scale, vec_splat(-INFINITY));
-}
-
-static void softmax_row(float *output, const float *input, int64_t count, float scale, bool logarithm) {
-    vec largest = vec_splat(-INFINITY);
-    for (int64_t i = 0; i < count; i += LANES)
-        largest = vec_at_least(largest, load_scaled(input + i, count - i, scale));
-    const float shift = vec_max_lanes(largest);
-
-    vec totals = vec_zero();
-    for (int64_t i = 0; i < count; i += LANES) {
-        const vec shifted = load_scaled(input + i, count - i, scale) - shift, power = vec_exp(shifted);
-        totals += power;
-        vec_store_up_to(output + i, logarithm ? shifted : power, count - i);
-    }
-
-    const float total = vec_sum_lanes(totals);
-    const vec factor = vec_splat(logarithm ? 1.0f : 1.0f / total),
-              term = vec_splat(logarithm ? -logf(total) : 0.0f);
-    for (int64_t i = 0; i < count; i += LANES)
-        vec_store_up_to(output + i, vec_fma(vec_load_up_to(output + i, count - i), factor, term), count - i);
-}
 
 EXPORT int32_t acl_softmax(const SoftmaxArguments *args, const Window *window, const Frame *frame) {
     const Space *space = &args->space;
@@ -33,6 +9,54 @@ EXPORT int32_t acl_softmax(const SoftmaxArguments *args, const Window *window, c
         softmax_row((float *)block_at(space, &args->output, &position, 0, frame).data,
                     (const float *)block_at(space, &args->input, &position, 0, frame).data,
                     window->column_end, args->scale, args->logarithm);
+    }
+    return 0;
+}
+
+INLINE vec deviation_power(vec value, float centre, bool squared) {
+    const vec deviation = value - centre;
+    return squared ? deviation * deviation : deviation;
+}
+
+// The mean of the deviations from a centre, or of their squares.
+INLINE float moment(const float *input, int64_t count, float centre, bool squared) {
+    vec totals[4] = {0};
+    int64_t i = 0;
+    for (; i + 4 * LANES <= count; i += 4 * LANES) {
+        UNROLL for (int v = 0; v < 4; v++) totals[v] +=
+            deviation_power(vec_load(input + i + v * LANES), centre, squared);
+    }
+    for (; i < count; i += LANES) {
+        const vec power = deviation_power(vec_load_up_to(input + i, count - i), centre, squared);
+        totals[0] += vec_select(vec_first_lanes(count - i), power, vec_zero());
+    }
+    return vec_sum_lanes(totals[0] + totals[1] + (totals[2] + totals[3])) / (float)count;
+}
+
+INLINE vec load_columns(Block row, int64_t column, int64_t count) {
+    const float *values = (const float *)row.data;
+    return row.column_stride ? vec_load_up_to(values + column, count) : vec_splat(*values);
+}
+
+EXPORT int32_t acl_normalize(const NormalizeArguments *args, const Window *window, const Frame *frame) {
+    const Space *space = &args->space;
+    const int64_t count = window->column_end;
+    for (int64_t row = window->row_begin; row < window->row_end; row++) {
+        const Position position = position_of(space, row);
+        const float *input = (const float *)block_at(space, &args->input, &position, 0, frame).data;
+        float *output = (float *)block_at(space, &args->output, &position, 0, frame).data;
+        const Block scale = block_at(space, &args->scale, &position, 0, frame);
+        const Block shift = block_at(space, &args->shift, &position, 0, frame);
+
+        const float mean = args->centres ? moment(input, count, 0.0f, false) : 0.0f;
+        const float spread = moment(input, count, mean, true) * args->factor + args->epsilon;
+        const float factor = 1.0f / sqrtf(spread < args->floor ? args->floor : spread);
+        for (int64_t i = 0; i < count; i += LANES) {
+            const vec normalized = (vec_load_up_to(input + i, count - i) - mean) * factor;
+            const vec result =
+                vec_fma(normalized, load_columns(scale, i, count - i), load_columns(shift, i, count - i));
+            vec_store_up_to(output + i, result, count - i);
+        }
     }
     return 0;
 }

@@ -49,3 +49,12 @@ typedef struct {
     float scale;
     int32_t logarithm;
 } SoftmaxArguments;
+
+// output = (input - mean) / sqrt(max(variance * factor + epsilon, floor)) * scale + shift, with rows as for
+// softmax. The columns of scale and shift are adjacent, or all one element.
+typedef struct {
+    Space space;
+    Strided input, output, scale, shift;
+    float factor, epsilon, floor;
+    int32_t centres; // otherwise the mean is taken to be zero
+} NormalizeArguments;

@@ -63,12 +63,14 @@ INLINE vec vec_clamp(vec x, float low, float high) {
     return vec_at_most(vec_at_least(x, vec_splat(low)), vec_splat(high));
 }
 
-// True in the first `count` lanes.
-INLINE ivec vec_first_lanes(int64_t count) {
-    ivec index = {0};
-    UNROLL for (int lane = 0; lane < LANES; lane++) index[lane] = lane;
-    return index < (int32_t)min_i64(count, LANES);
+INLINE ivec vec_lane_numbers(void) {
+    ivec numbers = {0};
+    UNROLL for (int lane = 0; lane < LANES; lane++) numbers[lane] = lane;
+    return numbers;
 }
+
+// True in the first `count` lanes.
+INLINE ivec vec_first_lanes(int64_t count) { return vec_lane_numbers() < (int32_t)min_i64(count, LANES); }
 
 INLINE float vec_sum_lanes(vec x) {
     UNROLL for (int width = LANES; width > 1; width /= 2) x = vec_zip_low(x, x) + vec_zip_high(x, x);

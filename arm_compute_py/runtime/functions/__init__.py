@@ -2,9 +2,16 @@
 
 from arm_compute_py.runtime.functions.activation import *
 from arm_compute_py.runtime.functions.arithmetic import *
+from arm_compute_py.runtime.functions.attention import *
 from arm_compute_py.runtime.functions.convolution import *
+from arm_compute_py.runtime.functions.convolution_methods import *
 from arm_compute_py.runtime.functions.detection import *
+from arm_compute_py.runtime.functions.fourier import *
 from arm_compute_py.runtime.functions.matrix import *
 from arm_compute_py.runtime.functions.movement import *
 from arm_compute_py.runtime.functions.normalization import *
 from arm_compute_py.runtime.functions.pooling import *
+from arm_compute_py.runtime.functions.recurrent import *
+from arm_compute_py.runtime.functions.reduction import *
+from arm_compute_py.runtime.functions.standardization import *
+from arm_compute_py.runtime.functions.volumes import *

@@ -42,6 +42,15 @@ def checked_axis(axis: int, rank: int) -> int:
     return axis % rank
 
 
+def checked_axes(axes: int | tuple[int, ...] | None, rank: int) -> list[int]:
+    """Distinct axes, counted from the front. None stands for all."""
+    listed = range(rank) if axes is None else axes if isinstance(axes, tuple) else (axes,)
+    checked = [checked_axis(axis, rank) for axis in listed]
+    if len(set(checked)) < len(checked):
+        raise Error(f"the axes {axes} name one axis twice")
+    return checked
+
+
 def checked_integers(name: str, value: object, count: int | None = None, minimum: int | None = None) -> tuple[int, ...]:
     """With a `count`, a single integer stands for that many."""
     values = (value,) * count if isinstance(value, int) and count is not None else value

@@ -3,6 +3,7 @@
 import itertools
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernels.convolution import ConvolutionKernel
@@ -24,6 +25,9 @@ def by_group(image: View, groups: int) -> View:
 @dataclass(frozen=True, kw_only=True)
 class FilterFunction(SlidingFunction):
     """`weights_layout` is any order of O (output channels), H, W and I (the input channels of one group)."""
+
+    methods: ClassVar[tuple[str, ...]] = ()
+    """What a subclass forces. Otherwise a cost model chooses."""
 
     weights_layout: str = "OHWI"
     activation: Activation = None
@@ -68,6 +72,7 @@ class FilterFunction(SlidingFunction):
                 horizontal,
                 bias=bias and bias.split_axis(0, filters.shape[:2]),
                 activation=activation_operation(self.activation),
+                methods=self.methods,
             )
         )
         return self.in_layout(output)
@@ -131,6 +136,7 @@ class DeconvolutionLayer(FilterFunction):
                     column_slide,
                     bias=bias and bias.split_axis(0, filters.shape[:2]),
                     activation=activation_operation(self.activation),
+                    methods=self.methods,
                 )
             )
         return self.in_layout(output)

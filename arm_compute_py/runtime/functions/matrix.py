@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from arm_compute_py.core.errors import Error, require_choice
 from arm_compute_py.core.kernels.convolution import ConvolutionKernel
+from arm_compute_py.core.kernels.expression import ADD, Operation
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions.activation import Activation, activation_operation
 from arm_compute_py.runtime.functions.checks import require_float, require_rank, require_shape
 from arm_compute_py.runtime.program import Program, broadcast_shapes
 
-__all__ = ["FullyConnectedLayer", "MatMul"]
+__all__ = ["GEMM", "FullyConnectedLayer", "MatMul"]
 
 
 def multiply_matrices(
@@ -60,6 +61,24 @@ class MatMul(Function):
         product = multiply_matrices(program, left, right, activation=self.activation)
         *batch, rows, columns = product.shape
         return program.reshape(product, (*batch, *[rows] * (a.rank > 1), *[columns] * (b.rank > 1)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class GEMM(MatMul):
+    """activation(alpha * a . b + beta * c), where the product is `MatMul`'s and c broadcasts to it."""
+
+    alpha: float = 1.0
+    beta: float = 1.0
+
+    def lower(self, program: Program, a: View, b: View, c: View | None = None) -> View:
+        require_float(a=a, c=c)
+        total = product = MatMul(transpose_a=self.transpose_a, transpose_b=self.transpose_b).lower(program, a, b)
+        if self.alpha != 1:
+            total = program.compute(Operation("linear", self.alpha)(product))
+        if c and self.beta:
+            addend = c if self.beta == 1 else program.compute(Operation("linear", self.beta)(c))
+            total = program.compute(ADD(total, addend.broadcast_to(product.shape)))
+        return program.compute(operation(total)) if (operation := activation_operation(self.activation)) else total
 
 
 @dataclass(frozen=True, kw_only=True)

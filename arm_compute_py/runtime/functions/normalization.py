@@ -12,7 +12,7 @@ from arm_compute_py.runtime.functions.checks import checked_axis, require_float,
 from arm_compute_py.runtime.functions.spatial import channel_axis
 from arm_compute_py.runtime.program import Program, empty_with_fastest_axis
 
-__all__ = ["BatchNormalizationLayer", "LogSoftmaxLayer", "ScaleLayer", "SoftmaxLayer"]
+__all__ = ["BatchNormalizationLayer", "FuseBatchNormalization", "LogSoftmaxLayer", "ScaleLayer", "SoftmaxLayer"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,10 +53,49 @@ class BatchNormalizationLayer(ChannelFunction):
         self, program: Program, x: View, mean: View, variance: View, beta: View | None = None, gamma: View | None = None
     ) -> View:
         self.check(x, mean=mean, variance=variance, beta=beta, gamma=gamma)
-        deviation = Operation("sqrt")(ADD(variance, View.filled(self.epsilon)))
-        scale = program.compute(Operation("divide")(gamma or View.filled(1.0), deviation))
         centred = Operation("subtract")(x, self.along_channels(mean, x))
-        return self.scale_and_shift(program, x, centred, scale, beta)
+        return self.scale_and_shift(program, x, centred, _channel_scale(program, variance, gamma, self.epsilon), beta)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FuseBatchNormalization(Function):
+    """The weights and the bias of one layer that does what a layer and the batch normalization after it do.
+
+    `axis` is the weights' axis of output channels.
+    """
+
+    epsilon: float = 1e-5
+    axis: int = 0
+
+    @property
+    def output_count(self) -> int:
+        return 2
+
+    def lower(
+        self,
+        program: Program,
+        weights: View,
+        mean: View,
+        variance: View,
+        bias: View | None = None,
+        beta: View | None = None,
+        gamma: View | None = None,
+    ) -> tuple[View, View]:
+        vectors = {"mean": mean, "variance": variance, "bias": bias, "beta": beta, "gamma": gamma}
+        require_float(weights=weights, **vectors)
+        axis = checked_axis(self.axis, weights.rank)
+        require_shape((weights.shape[axis],), **vectors)
+        scale = _channel_scale(program, variance, gamma, self.epsilon)
+        centred = Operation("subtract")(bias or View.filled(0.0), mean)
+        return (
+            program.compute(MULTIPLY(weights, scale[(slice(None), *[None] * (weights.rank - 1 - axis))])),
+            program.compute(MULTIPLY_ADD(centred, scale, beta or View.filled(0.0))),
+        )
+
+
+def _channel_scale(program: Program, variance: View, gamma: View | None, epsilon: float) -> View:
+    deviation = Operation("sqrt")(ADD(variance, View.filled(epsilon)))
+    return program.compute(Operation("divide")(gamma or View.filled(1.0), deviation))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,7 @@
 """The one convolution, which is also every matrix product, and its table of variants."""
 
 from arm_compute_py.core.kernels.convolution.cl_gemm import ClRegisterGemm
+from arm_compute_py.core.kernels.convolution.composed import COMPOSED_VARIANTS
 from arm_compute_py.core.kernels.convolution.cpu_depthwise import CpuDepthwise, CpuTiledDepthwise
 from arm_compute_py.core.kernels.convolution.cpu_gemm import CpuFoldedGemm, CpuGemm
 from arm_compute_py.core.kernels.convolution.cpu_winograd import CpuWinograd
@@ -9,6 +10,7 @@ from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
 __all__ = ["ConvolutionKernel"]
 
 ConvolutionKernel.variants += [
+    *COMPOSED_VARIANTS,
     CpuGemm(),
     CpuFoldedGemm(),
     CpuWinograd(tile=2),
