@@ -1,6 +1,7 @@
 """A model that is ready to run."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Self, TypedDict
 
@@ -50,11 +51,25 @@ class Network:
             raise Error(f"preprocess is {preprocess!r}, expected an acl.Preprocess")
         self.inputs = dict(inputs)
         self.preprocess = preprocess
-        self._context = _choose_context(target, threads, context)
+        self._context = _choose_context("cpu" if target == "auto" and context is None else target, threads, context)
         self._optimize = optimize
         self._resized = any(value.info != inputs[name] for name, value in model.inputs.items())
         self._model: Model | None = passes.optimize(model) if optimize else passes.remove_dead_nodes(model)
-        self.replan()
+        if not (target == "auto" and self._moves_to_opencl()):
+            self.replan()
+
+    def _moves_to_opencl(self) -> bool:
+        """Plans on OpenCL if that is there, works and is faster."""
+        from arm_compute_py.graph.auto_target import faster_opencl  # here, since most programs name their target
+
+        cpu = self._context
+        with suppress(Error):
+            if opencl := faster_opencl(cpu, self._lower, self.inputs):
+                self._context = opencl
+                self.replan()
+                return True
+        self._context = cpu
+        return False
 
     def replan(self) -> None:
         """Plans afresh, with the variants that the context would choose now."""

@@ -66,6 +66,8 @@ class Context:
             if scheduler is not None:
                 raise Error("a scheduler runs CPU kernels, expected queue= to choose where OpenCL's run")
             self.backend = OpenClBackend(target.partition(":")[2], queue, self.cache_dir, allocator)
+        elif target == "auto":
+            raise Error("target 'auto' times a network, so it is for `acl.load` and `finalize`, with no other context")
         else:
             expected = "'opencl' with a queue" if queue else "'cpu', 'opencl' or 'opencl:' and a device"
             raise Error(f"target is {target!r}, expected {expected}")

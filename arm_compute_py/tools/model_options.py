@@ -8,6 +8,7 @@ from arm_compute_py.core.errors import Error, naming
 from arm_compute_py.core.tensor_info import Shape
 from arm_compute_py.graph import Network, Preprocess
 from arm_compute_py.graph.importers import read_graph
+from arm_compute_py.graph.network import NetworkOptions
 from arm_compute_py.graph.preprocess import CHANNEL_ORDERS, FITS, INTERPOLATIONS, LAYOUTS
 from arm_compute_py.tools.options import add_context_options, context_from, positive_integer
 
@@ -28,17 +29,20 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--output", action="append", metavar="NAME", help="any tensor, instead of the model's outputs; may be repeated"
     )
-    add_context_options(parser)
+    add_context_options(parser, targets="cpu, opencl, or auto for the faster")
+    parser.add_argument("--tuner-file", metavar="FILE", help="for tuning results (default: one in the cache folder)")
 
 
 def network_from(arguments: argparse.Namespace) -> Network:
-    context = context_from(arguments)
+    placement: NetworkOptions = {"target": arguments.target, "threads": arguments.threads}
+    if arguments.target != "auto" or arguments.tuner_file:
+        placement = {"context": context_from(arguments, tuner_file=arguments.tuner_file)}
     graph = read_graph(arguments.model)
     with naming(arguments.model):
         if len(graph.inputs) != 1 and any(not name for name, _ in arguments.input_shape):
             raise Error(f"has the inputs {list(graph.inputs)}, expected --input-shape NAME=SHAPE")
         shapes = {name or next(iter(graph.inputs)): shape for name, shape in arguments.input_shape}
-        return graph.finalize(outputs=arguments.output, input_shapes=shapes, context=context)
+        return graph.finalize(outputs=arguments.output, input_shapes=shapes, **placement)
 
 
 def add_input_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,13 +9,15 @@ def add_json_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="report as JSON")
 
 
-def add_context_options(parser: argparse.ArgumentParser, *, target: str = "cpu") -> None:
-    parser.add_argument("--target", default=target, help="where to compute: cpu or opencl (default: %(default)s)")
+def add_context_options(
+    parser: argparse.ArgumentParser, *, target: str = "cpu", targets: str = "cpu or opencl"
+) -> None:
+    parser.add_argument("--target", default=target, help=f"where to compute: {targets} (default: %(default)s)")
     parser.add_argument("--threads", type=positive_integer, metavar="N", help="CPU threads (default: the fast cores)")
 
 
-def context_from(arguments: argparse.Namespace) -> Context:
-    return Context(arguments.target, threads=arguments.threads)
+def context_from(arguments: argparse.Namespace, *, tuner_file: str | None = None) -> Context:
+    return Context(arguments.target, threads=arguments.threads, tuner_file=tuner_file)
 
 
 def whole_number(text: str) -> int:

@@ -46,8 +46,9 @@ def load(
         path: An `.onnx` file, or ncnn's `.param` with its `.bin` beside it.
         outputs: Any tensors by name, instead of the model's own outputs.
         input_shapes: Other shapes for inputs, by name. A string is a dimension that may vary between runs.
-        **options: `context`, or `target` and `threads` as shorthand for one; `preprocess`, which lets `run` take
-            pictures; `precision`; and `optimize=False`, which runs every layer as it was written.
+        **options: `context`, or `target` and `threads` as shorthand for one, where the target "auto" picks the faster
+            of the CPU and OpenCL; `preprocess`, which lets `run` take pictures; `precision`; and `optimize=False`,
+            which runs every layer as it was written.
     """
     graph = read_graph(path)
     with naming(path):

@@ -84,6 +84,7 @@ class OpenClArray(DeviceArray):
             span.base.release(self.driver.queue)
 
     def to_pyopencl(self) -> Any:
+        require_own_process()
         strides = tuple(stride * self.dtype.itemsize for stride in self.view.strides)
         array_type = importlib.import_module("pyopencl.array").Array
         return array_type(

@@ -1,18 +1,19 @@
 """Finding OpenCL devices, and choosing one."""
 
+import atexit
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from arm_compute_py.core.errors import Error, import_extra
 from arm_compute_py.core.opencl import OpenClDevice
 
-INSTALL_A_DRIVER = (
-    "install the GPU's OpenCL driver (libmali for a Mali), or pocl-opencl-icd to run OpenCL on the CPU; "
-    "`arm-compute doctor` says what is missing"
-)
+INSTALL_A_DRIVER = "install the GPU's OpenCL driver (libmali for a Mali), or pocl-opencl-icd to run OpenCL on the CPU"
 
 
 @cache
@@ -45,6 +46,7 @@ def list_devices() -> list[Any]:
     """pyopencl's devices, with GPUs first. The place in this list is the N of "opencl:N"."""
     cl = pyopencl()
     require_own_process()
+    _give_pocl_a_folder()
     found = []
     # Having no platform, or a platform with no device, is an error to OpenCL.
     with suppress(cl.Error):
@@ -54,11 +56,24 @@ def list_devices() -> list[Any]:
     return sorted(found, key=lambda device: not device.type & cl.device_type.GPU)
 
 
+@cache
+def _give_pocl_a_folder() -> None:
+    """PoCL offers no device unless it can write to its own cache, which is in the user's home by default."""
+    base = os.environ.get("XDG_CACHE_HOME") or f"{os.environ.get('HOME', '/tmp')}/.cache"
+    usual = Path(base, "pocl", "kcache").absolute()
+    nearest = next(path for path in (usual, *usual.parents) if os.access(path, os.F_OK))
+    if "POCL_CACHE_DIR" in os.environ or (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        return
+    with suppress(OSError):
+        folder = os.environ["POCL_CACHE_DIR"] = tempfile.mkdtemp(prefix="arm-compute-pocl-")
+        atexit.register(lambda: _first_user() == os.getpid() and shutil.rmtree(folder, ignore_errors=True))
+
+
 def find_device(choice: str) -> Any:
     """By its place in the list, or by part of its name or its platform's. The first, if the choice is empty."""
     devices = list_devices()
     if not devices:
-        raise Error(f"no OpenCL device was found: {INSTALL_A_DRIVER}")
+        raise Error(f"no OpenCL device was found: {INSTALL_A_DRIVER}; `arm-compute doctor` says what is missing")
     if choice.isdecimal():
         matches = devices[int(choice) : int(choice) + 1]
     else:

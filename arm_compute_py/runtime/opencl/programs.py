@@ -1,6 +1,7 @@
 """Building OpenCL programs, with a cache of their binaries on disk."""
 
 import hashlib
+import os
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -14,6 +15,7 @@ from arm_compute_py.runtime.opencl.devices import pyopencl
 from arm_compute_py.runtime.opencl.driver import Driver
 
 BUILD_OPTIONS = b"-cl-std=CL1.2"
+MAX_FOLDER_BYTES = 256 << 20
 DIGEST_BYTES = hashlib.sha256().digest_size
 
 
@@ -21,6 +23,7 @@ class ProgramCache:
     """An entry is named by device, driver and source, and holds a digest and then the binary.
 
     A damaged or refused entry is built again, and a folder that cannot be written only costs time.
+    The entries that were used longest ago make room for new ones.
     """
 
     def __init__(self, driver: Driver, folder: Path | None) -> None:
@@ -34,12 +37,15 @@ class ProgramCache:
     def fetch(self, sources: Iterable[str]) -> dict[str, Any]:
         """A built program for each source. Those that are new to this process are made in parallel."""
         programs = {source: self._driver.programs.get(source) for source in sources}
+        built_before = self.built
         if missing := [source for source, program in programs.items() if program is None]:
             with ThreadPoolExecutor(min(len(missing), len(allowed_cores()))) as threads:
                 for source, (program, was_stored) in zip(missing, threads.map(self._make, missing), strict=True):
                     programs[source] = self._driver.programs.put(source, program)
                     self.loaded += was_stored
                     self.built += not was_stored
+        if self._folder and self.built > built_before:
+            _trim(self._folder)
         return programs
 
     def _make(self, source: str) -> tuple[Any, bool]:
@@ -49,6 +55,8 @@ class ProgramCache:
         key = hashlib.sha256(repr((device.name, device.driver, BUILD_OPTIONS, source)).encode())
         path = self._folder / f"{key.hexdigest()}.bin"
         if (program := self._load(path)) is not None:
+            with suppress(OSError):
+                os.utime(path)
             return program, True
         program = self._compile(source)
         self._store(path, program)
@@ -82,3 +90,18 @@ class ProgramCache:
             place = program.get_info(cl.program_info.DEVICES).index(self._driver.queue.device)
             if binary := program.get_info(cl.program_info.BINARIES)[place]:
                 write_atomically(path, hashlib.sha256(binary).digest() + binary)
+
+
+def _trim(folder: Path) -> None:
+    """Other processes may be doing the same, so any entry may vanish meanwhile."""
+    entries = []
+    with suppress(OSError):
+        for path in [*folder.glob("*.bin"), *folder.glob(".*.partial")]:
+            with suppress(OSError):
+                entries.append((path.stat(), path))
+    total = 0
+    for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime_ns):
+        total += status.st_size
+        if total > MAX_FOLDER_BYTES:
+            with suppress(OSError):
+                path.unlink()

@@ -16,6 +16,7 @@ from arm_compute_py.runtime.planner import CommandPlanner
 from arm_compute_py.runtime.program import Step
 from arm_compute_py.runtime.tensor import Tensor
 from arm_compute_py.runtime.tuning.choices import AnyVariant
+from arm_compute_py.runtime.tuning.samples import are_close
 
 Contents: TypeAlias = Mapping[Storage, Array]
 """Bytes, which are never changed."""
@@ -95,9 +96,7 @@ def require_agreement(kernel: Kernel, results: Contents, expected: Contents) -> 
     for view in kernel.writes:
         if view.dtype.kind == "f" and view.size:
             ours, theirs = _elements(view, settled), _elements(view, expected)
-            largest = np.abs(theirs).max(where=np.isfinite(theirs), initial=0)
-            close = np.isclose(ours, theirs, rtol=0, atol=TOLERANCES[view.dtype.itemsize] * largest, equal_nan=True)
-            np.copyto(ours, theirs, where=close)
+            np.copyto(ours, theirs, where=are_close(ours, theirs, TOLERANCES[view.dtype.itemsize]))
     if not all(np.array_equal(settled[storage], contents) for storage, contents in expected.items()):
         raise Error("its output differs from the default's")
 

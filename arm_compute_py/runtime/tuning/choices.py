@@ -28,13 +28,16 @@ def alternatives(variant: AnyVariant, kernel: Kernel, device: Device) -> Iterato
 
 def named_variant(names: Set[str], ranked: Sequence[AnyVariant], kernel: Kernel, device: Device) -> AnyVariant | None:
     """The best with one of these methods or full names, which may be those of alternatives."""
-    methods = {name.partition("(")[0] for name in names}
-    related = [variant for variant in ranked if variant.method in methods]
+    related = _related(names, ranked, kernel, device)
+    return next((variant for variant in related if variant.name in names or variant.method in names), None)
+
+
+def _related(names: Set[str], ranked: Sequence[AnyVariant], kernel: Kernel, device: Device) -> Iterator[AnyVariant]:
+    """The variants that share a method with one of these names, and then their alternatives."""
+    related = [variant for variant in ranked if any(name.startswith(variant.method) for name in names)]
+    yield from related
     for variant in related:
-        if variant.name in names or variant.method in names:
-            return variant
-    others = (other for variant in related for other in alternatives(variant, kernel, device))
-    return next((other for other in others if other.name in names), None)
+        yield from alternatives(variant, kernel, device)
 
 
 class TunedChoices:
@@ -51,10 +54,8 @@ class TunedChoices:
         entry = self._entries.get(signature(kernel)) if self._entries else None
         if entry is None:
             return None
-        name = entry["variant"]
-        # A bare method is a full name here, and must not stand for that method's other settings.
-        exact = next((variant for variant in ranked if variant.name == name), None)
-        return exact or named_variant({name}, ranked, kernel, self._device)
+        related = _related({entry["variant"]}, ranked, kernel, self._device)
+        return next((variant for variant in related if variant.name == entry["variant"]), None)
 
     def record(self, entries: Mapping[str, dict[str, Any]]) -> Path | None:
         """Returns the file that now holds them, if there is one."""

@@ -14,7 +14,6 @@ import numpy as np
 
 from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.errors import Error, require_choice
-from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.runtime.plan import Plan
 from arm_compute_py.runtime.planner import CommandPlanner
 from arm_compute_py.runtime.tensor import as_operand
@@ -22,6 +21,7 @@ from arm_compute_py.runtime.tuning.bench import capture
 from arm_compute_py.runtime.tuning.choices import AnyVariant
 from arm_compute_py.runtime.tuning.keys import signature
 from arm_compute_py.runtime.tuning.report import KernelReport, TuningReport
+from arm_compute_py.runtime.tuning.samples import sample_input
 from arm_compute_py.runtime.tuning.search import MODES, Search
 from arm_compute_py.runtime.tuning.timing import MIN_ROUNDS, in_turns, is_clearly_faster
 
@@ -43,16 +43,6 @@ def tune_plan(
     plan.context.tuning.record({})  # a file that cannot be written is better found now
     with _progress_bar(sys.stderr.isatty() if progress is None else progress) as show:
         return _Tuner(plan, _checked_inputs(plan, inputs), mode, budget or MODES[mode].budget, show).run()
-
-
-def sample_input(info: TensorInfo) -> Array:
-    """Data that any layer should take. Wide integers may be indices, so they are zero."""
-    rng, shape = np.random.default_rng(0), info.static_shape
-    if info.dtype.kind == "f":
-        return np.asarray(rng.random(shape, np.float32), info.dtype)
-    if info.dtype.itemsize == 1:
-        return np.asarray(rng.integers(0, 2 if info.dtype.kind == "b" else 128, shape, np.uint8), info.dtype)
-    return np.zeros(shape, info.dtype)
 
 
 class _Tuner:
