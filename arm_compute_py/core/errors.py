@@ -25,6 +25,11 @@ def require_choice(name: str, value: object, choices: Collection[object]) -> Non
         raise Error(f"{name} is {value!r}, expected one of {', '.join(map(repr, choices))}")
 
 
+def require_instance(name: str, value: object, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise Error(f"{name} is {value!r:.60}, expected an instance of {kind.__name__}")
+
+
 def import_extra(module: str, extra: str) -> Any:
     """Import an optional dependency, or say which extra installs it."""
     try:

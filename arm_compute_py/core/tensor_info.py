@@ -29,6 +29,8 @@ class TensorInfo:
         dtype: DTypeLike = "float32",
         quantization: QuantizationInfo | None = None,
     ) -> None:
+        if isinstance(shape, str):
+            raise Error(f"shape is the string {shape!r}, expected a sequence")
         try:
             extents = tuple(extent if isinstance(extent, str) else operator.index(extent) for extent in shape)
         except TypeError as error:

@@ -19,6 +19,8 @@ Index: TypeAlias = int | slice | None
 
 # Far more than any device holds, and small enough that no offset overflows in a kernel.
 MAX_TENSOR_BYTES = 2**39
+# The most that NumPy broadcasts.
+MAX_AXES = 32
 
 
 @dataclass(eq=False)
@@ -56,6 +58,8 @@ class View:
     @classmethod
     def empty(cls, shape: Sequence[int], dtype: DataType = FLOAT32, order: Sequence[int] | None = None) -> "View":
         """A view of new storage. `order` lists the axes from the slowest in memory to the fastest."""
+        if len(shape) > MAX_AXES:
+            raise Error(f"a tensor of {len(shape)} axes is over the limit of {MAX_AXES}")
         strides, size = [0] * len(shape), 1
         for axis in reversed(range(len(shape)) if order is None else order):
             strides[axis] = size
@@ -82,7 +86,12 @@ class View:
 
     @classmethod
     def filled(cls, value: float, shape: Sequence[int] = (), dtype: DataType = FLOAT32) -> "View":
-        return cls.adopting(np.array(value, dtype)).broadcast_to(shape)
+        try:
+            with np.errstate(over="raise"):
+                element = np.array(value, dtype)
+        except (ArithmeticError, ValueError) as error:
+            raise Error(f"the value {value!r} does not fit {dtype}") from error
+        return cls.adopting(element).broadcast_to(shape)
 
     @property
     def info(self) -> TensorInfo:

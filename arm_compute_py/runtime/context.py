@@ -6,7 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from arm_compute_py.core.errors import Error
+from arm_compute_py.core.errors import Error, require_instance
 from arm_compute_py.core.kernel import Kernel, Variant
 from arm_compute_py.runtime.backend import Allocator, Backend
 from arm_compute_py.runtime.cache import RecentlyUsed
@@ -71,6 +71,8 @@ class Context:
         else:
             expected = "'opencl' with a queue" if queue else "'cpu', 'opencl' or 'opencl:' and a device"
             raise Error(f"target is {target!r}, expected {expected}")
+        if not (memory_limit is None or (isinstance(memory_limit, int | float) and memory_limit >= 0)):
+            raise Error(f"memory_limit is {memory_limit!r}, expected a number of bytes")
         self.memory_limit = memory_limit
         self.forced_variants = frozenset([variants] if isinstance(variants, str) else variants)
         self.tuning = TunedChoices(self.backend.device, _tuner_file(tuner_file, self.cache_dir))
@@ -104,6 +106,13 @@ class Context:
 def default_context() -> Context:
     """The CPU context of calls that name none."""
     return Context()
+
+
+def given_or_default(context: Context | None) -> Context:
+    if context is None:
+        return default_context()
+    require_instance("context", context, Context)
+    return context
 
 
 def default_cache_dir() -> Path | None:

@@ -2,7 +2,7 @@
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
 from typing import Any
@@ -12,11 +12,14 @@ import numpy as np
 from arm_compute_py.core.errors import Error, naming
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.core.view import View
-from arm_compute_py.runtime.context import Context, default_context
+from arm_compute_py.runtime.context import Context, given_or_default
 from arm_compute_py.runtime.layer import Layer
 from arm_compute_py.runtime.plan import Plan
 from arm_compute_py.runtime.program import Program, Result
 from arm_compute_py.runtime.tensor import Tensor, as_operand, constant_view
+
+# What an attribute may hold, by its annotation. `lower` checks those of any other type.
+_PLAIN_ATTRIBUTES: dict[object, tuple[Any, str]] = {float: (int | float, "a number"), bool: (int, "True or False")}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +28,11 @@ class Function(ABC):
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            object.__setattr__(self, field.name, _hashable(getattr(self, field.name)))
+            value = _hashable(getattr(self, field.name))
+            accepted, expected = _PLAIN_ATTRIBUTES.get(field.type, (Hashable, "a number, a name or a tuple"))
+            if not isinstance(value, accepted):
+                raise Error(f"{type(self).__name__}: {field.name} is {value!r}, expected {expected}")
+            object.__setattr__(self, field.name, value)
 
     @abstractmethod
     def lower(self, program: Program, /, *inputs: Any, **unused: Any) -> Result | tuple[Result, ...]:
@@ -43,7 +50,7 @@ class Function(ABC):
     def __call__(self, *inputs: Any, context: Context | None = None, out: Any = None) -> Any:
         """Run once. The plan is cached by the inputs' shapes and types, and their contents never are."""
         operands = [as_operand(operand) for operand in inputs]
-        layer = self.layer_for(operands, context or default_context())
+        layer = self.layer_for(operands, given_or_default(context))
         return layer.run(*[operands[index] for index in layer.positions], out=out)
 
     def layer_for(self, operands: Sequence[Any], context: Context) -> Layer:
@@ -75,7 +82,7 @@ class Function(ABC):
         results = self.apply(program, views)
         named_inputs = {_operand_name(type(self), index): view for index in positions if (view := views[index])}
         named_outputs = {f"result {index}": result for index, result in enumerate(results)}
-        return Layer(Plan(context or default_context(), program, named_inputs, named_outputs), positions)
+        return Layer(Plan(given_or_default(context), program, named_inputs, named_outputs), positions)
 
     def bind(self, *operands: object, name: str | None = None) -> "Binding":
         """For a `Stream`. Operands are streams, arrays or `.npy` paths. With no stream, its tail comes first."""

@@ -90,7 +90,7 @@ class Plan:
                     sources.append(operand)
                     continue
             gives_tensors |= isinstance(operand, Tensor)
-            sources.append(_runnable(_checked(as_operand(operand), port)))
+            sources.append(_runnable(_checked(as_operand(operand, port.name), port)))
 
         allocate = self.context.backend.empty if gives_tensors else np.empty
         if out is not None:

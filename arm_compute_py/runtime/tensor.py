@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from arm_compute_py.core.data_types import Array, DataType
-from arm_compute_py.core.errors import Error
+from arm_compute_py.core.errors import Error, require_instance
 from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.tensor_info import Shape, TensorInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.backend import Data, DeviceArray
-from arm_compute_py.runtime.context import Context, default_context
+from arm_compute_py.runtime.context import Context, given_or_default
 
 
 class Tensor:
@@ -25,13 +25,16 @@ class Tensor:
     @classmethod
     def allocate(cls, info: TensorInfo, *, context: Context | None = None) -> "Tensor":
         """Uninitialized memory on the context's device."""
-        data = (context or default_context()).backend.empty(info.static_shape, info.dtype)
+        require_instance("info", info, TensorInfo)
+        data = given_or_default(context).backend.empty(info.static_shape, info.dtype)
         return cls(data, quantization=info.quantization)
 
     @classmethod
     def import_memory(cls, memory: Any, info: TensorInfo | None = None, *, context: Context | None = None) -> "Tensor":
         """Wrap the first bytes of a host buffer, or for an OpenCL context a pyopencl buffer or array, with no copy."""
-        data = (context or default_context()).backend.import_memory(memory, info)
+        if info is not None:
+            require_instance("info", info, TensorInfo)
+        data = given_or_default(context).backend.import_memory(memory, info)
         return cls(data, quantization=info.quantization if info else None)
 
     @property
@@ -52,7 +55,7 @@ class Tensor:
         try:
             # The ellipsis keeps a single element a view.
             part = self.data[indices if Ellipsis in indices else (*indices, ...)]
-        except IndexError as error:
+        except (IndexError, TypeError, ValueError) as error:
             raise Error(f"index {key!r} does not fit {self.info}: {error}") from error
         return Tensor(part, quantization=self.info.quantization)
 
@@ -88,6 +91,8 @@ class Tensor:
             raise Error(f"the array is {source.dtype}{source.shape}, expected {self.info}")
         if isinstance(self.data, DeviceArray):
             self.data.write(source)
+        elif not self.data.flags.writeable:
+            raise Error("the tensor wraps a read-only array")
         else:
             self.data[...] = source
 
@@ -98,16 +103,16 @@ class Tensor:
         return f"<Tensor {self.info}>"
 
 
-def as_operand(value: Any) -> Array | Tensor | None:
+def as_operand(value: Any, name: str = "an operand") -> Array | Tensor | None:
     """Python's own floats become float32."""
     if value is None or isinstance(value, np.ndarray | Tensor):
         return value
     try:
         array = np.asarray(value)
     except ValueError as error:
-        raise Error(f"a {type(value).__name__} is not an array: {error}") from error
+        raise Error(f"{name} is not an array: {error}") from error
     if array.dtype.kind not in "biuf":
-        raise Error(f"got a {type(value).__name__}, expected an array or a Tensor")
+        raise Error(f"{name} is a {type(value).__name__}, expected an array or a Tensor")
     return array.astype(np.float32) if array.dtype == np.float64 and not hasattr(value, "dtype") else array
 
 

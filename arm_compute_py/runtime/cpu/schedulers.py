@@ -3,7 +3,7 @@
 import queue
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any, Protocol, TypeAlias
 
@@ -127,7 +127,7 @@ class _Batch:
 
 
 def choose_scheduler(threads: int | None, cores: Sequence[int] | None, run_pieces: RunPieces | None) -> Scheduler:
-    if cores is not None and not (cores and set(cores) <= set(allowed_cores())):
+    if cores is not None and not (isinstance(cores, Collection) and set() < set(cores) <= set(allowed_cores())):
         raise Error(f"cores is {cores!r}, expected some of those that this process may use: {allowed_cores()}")
     if threads is None:
         threads = len(cores) if cores else default_thread_count()

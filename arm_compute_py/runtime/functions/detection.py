@@ -30,9 +30,8 @@ class YoloDetectionOutput(SpatialFunction):
 
     def lower(self, program: Program, *heads: View) -> Truncated:
         [class_count] = checked_integers("class_count", self.class_count, 1, minimum=1)
-        if not (
-            isinstance(self.anchors, tuple) and self.anchors and all(np.shape(pair) == (2,) for pair in self.anchors)
-        ):
+        sizes = np.array(self.anchors, object)
+        if sizes.shape[1:] != (2,) or not all(isinstance(size, int | float) for size in sizes.flat):
             raise Error(f"anchors is {self.anchors!r}, expected pairs of width and height")
         if not heads:
             raise Error("got no inputs, expected at least one head")

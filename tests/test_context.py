@@ -1,0 +1,88 @@
+"""A CPU context's options, and the defaults that it takes from the machine."""
+
+import os
+
+import numpy as np
+import pytest
+
+import arm_compute_py as acl
+from arm_compute_py.core import cpu_info
+from arm_compute_py.runtime.functions import ConvolutionLayer
+
+INFO, WEIGHTS = acl.TensorInfo((1, 8, 8, 16)), np.ones((16, 3, 3, 16), np.float32)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"target": "gpu"}, "target is 'gpu'"),
+        ({"threads": 0}, "threads is 0"),
+        ({"threads": "2"}, "threads is '2'"),
+        ({"cores": []}, r"cores is \[\]"),
+        ({"cores": 2}, "cores is 2"),
+        ({"cores": [10**6]}, "this process may use"),
+        ({"memory_limit": "1G"}, "memory_limit is '1G'"),
+        ({"instruction_set": "mmx"}, "instruction_set is 'mmx'"),
+    ],
+)
+def test_wrong_options(options, cause):
+    with pytest.raises(acl.Error, match=cause):
+        acl.Context(**options)
+
+
+def test_cores_set_the_thread_count():
+    cores = cpu_info.allowed_cores()[:2]
+    assert acl.Context(cores=cores).backend.device.threads == len(cores)
+
+
+def test_memory_limit():
+    ConvolutionLayer().configure(INFO, WEIGHTS, context=acl.Context(memory_limit=100 * WEIGHTS.nbytes))
+    with pytest.raises(acl.Error, match="memory_limit is 1,000"):
+        ConvolutionLayer().configure(INFO, WEIGHTS, context=acl.Context(memory_limit=1000))
+
+
+@pytest.mark.parametrize("variant", ["gemm", "winograd(tile=2)"])
+def test_a_variant_can_be_forced(variant):
+    layer = ConvolutionLayer().configure(INFO, WEIGHTS, context=acl.Context(variants=[variant]))
+    assert [choice.variant for choice in layer.plan.choices] == [variant]
+
+
+def test_the_environment_forces_an_instruction_set(monkeypatch):
+    monkeypatch.setenv("ARM_COMPUTE_ISA", "portable")
+    assert acl.Context().backend.device.instruction_set == "portable"
+    monkeypatch.setenv("ARM_COMPUTE_ISA", "mmx")
+    with pytest.raises(acl.Error, match="ARM_COMPUTE_ISA is 'mmx'"):
+        acl.Context()
+
+
+def each_core(file, values):
+    return {f"/sys/devices/system/cpu/cpu{core}/{file}": str(value) for core, value in enumerate(values)}
+
+
+@pytest.mark.parametrize(
+    ("affinity", "files", "threads"),
+    [
+        (range(8), {}, 8),
+        ({2, 3}, {}, 2),
+        (range(8), {"/sys/fs/cgroup/cpu.max": "150000 100000"}, 2),
+        (range(8), {"/sys/fs/cgroup/cpu.max": "10000 100000"}, 1),
+        (range(8), {"/sys/fs/cgroup/cpu.max": "max 100000"}, 8),
+        (range(8), {"/proc/self/cgroup": "0::/pod/job", "/sys/fs/cgroup/pod/cpu.max": "300000 100000"}, 3),
+        (range(8), {"/sys/fs/cgroup/cpu/cpu.cfs_quota_us": "-1", "/sys/fs/cgroup/cpu/cpu.cfs_period_us": "100"}, 8),
+        (range(8), {"/sys/fs/cgroup/cpu/cpu.cfs_quota_us": "400", "/sys/fs/cgroup/cpu/cpu.cfs_period_us": "100"}, 4),
+        (range(8), each_core("cpu_capacity", [414] * 4 + [1024] * 4), 4),
+        ({0, 1}, each_core("cpu_capacity", [414] * 4 + [1024] * 4), 2),
+        (range(4), each_core("topology/thread_siblings_list", ["0,2", "1,3"] * 2), 2),
+    ],
+)
+def test_default_thread_count(monkeypatch, affinity, files, threads):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda process: set(affinity), raising=False)
+    monkeypatch.setattr(cpu_info, "_read", lambda path: files.get(str(path), ""))
+    assert cpu_info.default_thread_count() == threads
+
+
+def test_hidden_system_files(monkeypatch, tmp_path):
+    monkeypatch.setattr(cpu_info, "SYSTEM_CPUS", tmp_path / "hidden")
+    monkeypatch.setattr(cpu_info, "CONTROL_GROUPS", tmp_path / "hidden")
+    assert cpu_info.default_thread_count() == len(cpu_info.allowed_cores())
+    assert cpu_info.level2_cache_bytes.__wrapped__() == 512 * 1024
