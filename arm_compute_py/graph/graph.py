@@ -8,7 +8,7 @@ from typing import Any, TypeVar, Unpack
 
 import numpy as np
 
-from arm_compute_py.core.errors import Error, naming
+from arm_compute_py.core.errors import Error, naming, require_instance
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.graph.network import Network, NetworkOptions
@@ -33,8 +33,7 @@ class Graph:
         self._traced_nodes = 0
 
     def input(self, info: TensorInfo, name: str = "input") -> Value:
-        if not isinstance(info, TensorInfo):
-            raise Error(f"input {name!r} is described by a {type(info).__name__}, expected a TensorInfo")
+        require_instance(f"the info of input {name!r}", info, TensorInfo)
         self.inputs[name] = self._register(Value(name, info))
         self._tracer = None
         return self.inputs[name]
@@ -55,8 +54,7 @@ class Graph:
 
         Outputs take the layer's name unless `outputs` names them.
         """
-        if not isinstance(function, Function):
-            raise Error(f"cannot add {function!r}, expected an instance of a Function")
+        require_instance("function", function, Function)
         name = name or self.unused_name(type(function).__name__)
         count = function.output_count
         names = outputs or ([name] if count == 1 else [f"{name}:{index}" for index in range(count)])
@@ -127,6 +125,7 @@ class Graph:
         return operand
 
     def _register(self, value: Value) -> Value:
+        require_instance("a tensor's name", value.name, str)
         if self.values.setdefault(value.name, value) is not value:
             raise Error(f"two tensors are named {value.name!r}")
         return value
@@ -148,8 +147,7 @@ def read_array(path: Path) -> Any:
 
 
 def _look_up(kind: str, name: str, values: Mapping[str, T]) -> T:
-    if not isinstance(name, str):
-        raise Error(f"got {name!r}, expected the name of the {kind}")
+    require_instance(f"the name of the {kind}", name, str)
     if name not in values:
         close = difflib.get_close_matches(name, values, LISTED_NAMES, cutoff=0)
         raise Error(f"there is no {kind} named {name!r}; the closest are {', '.join(map(repr, close))}")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, Self, TypedDict
 
-from arm_compute_py.core.errors import Error, naming, require_choice
+from arm_compute_py.core.errors import Error, naming, require_choice, require_instance
 from arm_compute_py.core.tensor_info import Shape, TensorInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.graph import passes
@@ -47,8 +47,8 @@ class Network:
         optimize: bool = True,
     ) -> None:
         require_choice("precision", precision, (None, "fp32"))
-        if not isinstance(preprocess, Preprocess | None):
-            raise Error(f"preprocess is {preprocess!r}, expected an acl.Preprocess")
+        if preprocess is not None:
+            require_instance("preprocess", preprocess, Preprocess)
         self.inputs = dict(inputs)
         self.preprocess = preprocess
         self._context = _choose_context("cpu" if target == "auto" and context is None else target, threads, context)
@@ -141,7 +141,8 @@ class Network:
         self.replan()
 
     def _plan_for(self, operands: Sequence[Any]) -> Plan:
-        return self.plan([getattr(as_operand(operand), "shape", ()) for operand in operands])
+        named = zip(self.inputs, operands, strict=True)
+        return self.plan([getattr(as_operand(operand, f"input {name!r}"), "shape", ()) for name, operand in named])
 
     def _check_shapes(self, shapes: Sequence[Shape]) -> None:
         if len(shapes) != len(self.inputs):
@@ -184,8 +185,7 @@ def _choose_context(target: str | None, threads: int | None, context: Context | 
     if context is None:
         is_default = target in (None, "cpu") and threads is None
         return default_context() if is_default else Context(target or "cpu", threads=threads)
-    if not isinstance(context, Context):
-        raise Error(f"context is {context!r}, expected a Context")
+    require_instance("context", context, Context)
     if threads is not None or target not in (None, context.target):
         raise Error("target= and threads= are shorthand for context=: give them to the Context instead")
     return context

@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from arm_compute_py.core.errors import Error
+from arm_compute_py.core.errors import Error, require_instance
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.graph.graph import Graph
 from arm_compute_py.graph.network import Network
@@ -14,8 +14,9 @@ class SubStream:
     """A branch that starts at another stream's tail, or at one output of its last layer."""
 
     def __init__(self, parent: "SubStream", output: int = 0) -> None:
-        if not 0 <= output < len(parent.tails):
-            raise Error(f"output is {output}, but the stream's last layer has {len(parent.tails)}")
+        require_instance("parent", parent, SubStream)
+        if output not in range(len(parent.tails)):
+            raise Error(f"output is {output!r}, but the stream's last layer has {len(parent.tails)}")
         self.graph: Graph = parent.graph
         self.tails: tuple[Value, ...] = (parent.tails[output],)
 
@@ -45,6 +46,7 @@ class Stream(SubStream):
 
     def __init__(self, info: TensorInfo, *, name: str = "input", graph: Graph | None = None) -> None:
         self.graph = graph or Graph()
+        require_instance("graph", self.graph, Graph)
         self.tails = (self.graph.input(info, name),)
 
     def finalize(self, **options: Any) -> Network:

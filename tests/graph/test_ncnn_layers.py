@@ -219,10 +219,13 @@ def test_input_shapes(tmp_path, parameters, shape):
     assert acl.load(path).inputs == {"x": acl.TensorInfo(shape)}
 
 
-def test_an_open_input_may_be_given_any_rank(tmp_path):
+def test_an_open_input_takes_a_convolutions_channels_or_any_given_shape(tmp_path):
     path = write_model(
         tmp_path, param_text([layer("Input", "", "x"), layer("Convolution", "x", "y", {0: 2, 1: 1, 6: 6})])
     )
+    network = acl.load(path)
+    assert network.inputs["x"].shape == (3, "height", "width")
+    assert network.outputs["y"].shape == (2, "y:1", "y:2")
     inputs = {"x": np.arange(3, dtype=np.float32)}
     result = acl.load(path, input_shapes={"x": (3,)}).run(inputs)["y"]
     np.testing.assert_allclose(result, run_ncnn(path, inputs, ["y"])["y"], rtol=1e-5, strict=True)

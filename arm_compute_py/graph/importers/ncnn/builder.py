@@ -4,15 +4,17 @@ Blobs have no batch axis. Inside the graph each gets one, so that the ordinary F
 A blob's own name is a view without it, which is dead unless someone asks for that tensor.
 """
 
+from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
 
 from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.errors import Error
+from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.graph.graph import Graph
-from arm_compute_py.graph.importers.ncnn.adapters import DropBatchAxis
+from arm_compute_py.graph.importers.ncnn.adapters import AddBatchAxis, DropBatchAxis
 from arm_compute_py.graph.importers.ncnn.param import NcnnLayer
 from arm_compute_py.graph.importers.ncnn.weights import WeightReader
 from arm_compute_py.graph.nodes import Value
@@ -33,6 +35,16 @@ class Builder:
         if missing := [name for name in layer.inputs if name not in self.blobs]:
             raise Error(f"no earlier layer computes its input {missing[0]!r}")
         return [self.blobs[name] for name in layer.inputs]
+
+    def add_input(self, layer: NcnnLayer, shape: Sequence[int | str]) -> None:
+        source = self.graph.input(TensorInfo(shape), layer.output)
+        self.blobs[source.name] = self.step(layer, AddBatchAxis(), source)
+
+    def settle_channels(self, blob: Value, count: int) -> None:
+        """An input that leaves its channels open has those of the convolution that reads it."""
+        for name, source in self.graph.inputs.items():
+            if self.blobs[name] is blob and source.info and isinstance(source.info.shape[0], str):
+                source.info = TensorInfo((count, *source.info.shape[1:]))
 
     def step(self, layer: NcnnLayer, function: Function, *operands: Operand) -> Value:
         """An intermediate result."""

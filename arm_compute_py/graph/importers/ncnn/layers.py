@@ -9,7 +9,6 @@ import numpy as np
 
 from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.errors import Error, require_choice
-from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.graph.importers.ncnn import adapters
 from arm_compute_py.graph.importers.ncnn.builder import Builder
 from arm_compute_py.graph.importers.ncnn.param import NcnnLayer
@@ -58,8 +57,7 @@ def _input(builder: Builder, layer: NcnnLayer) -> None:
         shape = [height, width] if height else [width]
     else:
         shape = [channels or "channels", height or "height", width or "width"]
-    source = builder.graph.input(TensorInfo(shape), layer.output)
-    builder.blobs[layer.output] = builder.step(layer, adapters.AddBatchAxis(), source)
+    builder.add_input(layer, shape)
 
 
 def _split(builder: Builder, layer: NcnnLayer) -> None:
@@ -105,12 +103,12 @@ def _filter_padding(layer: NcnnLayer) -> Padding:
 
 def _weights_and_bias(
     builder: Builder, layer: NcnnLayer, taps: tuple[int, ...], size_key: int, bias_key: int
-) -> list[Array | None]:
+) -> tuple[Array, Array | None]:
     channels, size = layer.count(0), layer.count(size_key)
     if size % (channels * math.prod(taps)):
         raise Error(f"{size} weights do not divide among {channels} outputs with {taps or 1} taps")
     weights = builder.weights.tagged(size).reshape(channels, -1, *taps)
-    return [weights, builder.weights.floats(channels) if layer.integer(bias_key) else None]
+    return weights, builder.weights.floats(channels) if layer.integer(bias_key) else None
 
 
 def _filter_options(layer: NcnnLayer) -> dict[str, Any]:
@@ -131,7 +129,9 @@ def _convolution(builder: Builder, layer: NcnnLayer) -> None:
     layer.refuse(19, "taking weights from a blob")
     layer.ignore(7, 17)  # groups, which only the depthwise layer reads, and a hint for ncnn's choice of algorithm
     [x], function = builder.inputs(layer, 1), adapters.Convolution(**_filter_options(layer))
-    builder.emit(layer, function, x, *_weights_and_bias(builder, layer, layer.pair(1, 11), 6, 5))
+    weights, bias = _weights_and_bias(builder, layer, layer.pair(1, 11), 6, 5)
+    builder.settle_channels(x, function.groups * weights.shape[1])
+    builder.emit(layer, function, x, weights, bias)
 
 
 def _deconvolution(builder: Builder, layer: NcnnLayer) -> None:
