@@ -12,6 +12,11 @@ INLINE ulong integer_power(ulong base, ulong exponent, bool is_negative) {
     return result;
 }
 
+// A complex number is two floats in the place of a ulong.
+INLINE float2 complex_product(float2 a, float2 b) {
+    return (float2)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
+}
+
 INLINE float from_half(ushort bits) { return vload_half(0, (const __private half *)&bits); }
 
 #define TO_HALF(name, T)                                                                                     \
@@ -60,6 +65,7 @@ INLINE float from_half(ushort bits) { return vload_half(0, (const __private half
     ROW(maximum,           name, T, T, x > y ? x : y)                                                        \
     ROW(minimum,           name, T, T, x < y ? x : y)                                                        \
     ROW(power,             name, T, T, integer_power(x, y, y < 0))                                           \
+    ROW(squared_diff,      name, T, T, ((U)x - (U)y) * ((U)x - (U)y))                                        \
     ROW(bitwise_and,       name, T, T, x & y)                                                                \
     ROW(bitwise_or,        name, T, T, x | y)                                                                \
     ROW(bitwise_xor,       name, T, T, x ^ y)                                                                \
@@ -98,4 +104,5 @@ FLOAT(float32, float)
 IF_DOUBLE(FLOAT(float64, double))
 ROW(select,     float16, ushort, ushort, z ? x : y)
 ROW(to_float32, float16, ushort, float,  from_half(x))
+ROW(complex_multiply, uint64, ulong, ulong, as_ulong(complex_product(as_float2(x), as_float2(y))))
 // clang-format on

@@ -75,3 +75,21 @@ OPERATION(mish,         1, vec_mish(x))
 OPERATION(gelu,         1, vec_gelu(x))
 OPERATION(gelu_tanh,    1, vec_gelu_tanh(x))
 // clang-format on
+
+INLINE vec complex_product(vec x, vec y, vec z, float alpha, float beta) {
+    (void)z, (void)alpha, (void)beta;
+    vec swapped = x, real = y, imaginary = y, signs = y;
+    UNROLL for (int lane = 0; lane < LANES; lane++) {
+        swapped[lane] = x[lane ^ 1];
+        real[lane] = y[lane & ~1];
+        imaginary[lane] = y[lane | 1];
+        signs[lane] = lane & 1 ? 1.0f : -1.0f;
+    }
+    return vec_fma(x, real, swapped * imaginary * signs);
+}
+
+// A complex number is two floats in the place of a uint64.
+EXPORT void acl_complex_multiply_uint64(int64_t count, void *output, const void *const *inputs,
+                                        const float *parameters) {
+    map(complex_product, 2, 2 * count, output, inputs, parameters);
+}

@@ -37,6 +37,7 @@ INLINE uint64 integer_power(uint64 base, uint64 exponent, bool is_negative) {
     OPERATION(maximum,           T, x > y ? x : y)                                                           \
     OPERATION(minimum,           T, x < y ? x : y)                                                           \
     OPERATION(power,             T, integer_power((uint64)x, (uint64)y, y < 0))                              \
+    OPERATION(squared_diff,      T, ((U)x - (U)y) * ((U)x - (U)y))                                           \
     OPERATION(bitwise_and,       T, x & y)                                                                   \
     OPERATION(bitwise_or,        T, x | y)                                                                   \
     OPERATION(bitwise_xor,       T, x ^ y)                                                                   \

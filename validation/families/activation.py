@@ -20,6 +20,11 @@ def erfc(x: Array) -> Array:
     return np.asarray(np.vectorize(math.erfc, otypes=[float])(x))
 
 
+def gated(x: Array, gate: Array) -> Array:
+    """x * gate, with its limit where x is infinite and the gate has closed."""
+    return np.where(gate == 0, np.copysign(0, x), x * gate)
+
+
 FORMULAS: dict[str, Callable[..., Array]] = {
     "identity": lambda x: x,
     "relu": lambda x: np.maximum(x, 0),
@@ -33,9 +38,11 @@ FORMULAS: dict[str, Callable[..., Array]] = {
     "sigmoid": logistic,
     "tanh": lambda x, alpha=1, beta=1: alpha * np.tanh(beta * x),
     "hard_sigmoid": lambda x, alpha=1 / 6, beta=0.5: np.clip(alpha * x + beta, 0, 1),
-    "hard_swish": lambda x, alpha=1 / 6, beta=0.5: x * np.clip(alpha * x + beta, 0, 1),
-    "swish": lambda x, alpha=1: x * logistic(alpha * x),
-    "gelu": lambda x: x * erfc(-x / math.sqrt(2)) / 2,
+    "hard_swish": lambda x, alpha=1 / 6, beta=0.5: gated(x, np.clip(alpha * x + beta, 0, 1)),
+    "swish": lambda x, alpha=1: gated(x, logistic(alpha * x)),
+    "mish": lambda x: gated(x, np.tanh(np.logaddexp(x, 0))),
+    "gelu": lambda x: gated(x, erfc(-x / math.sqrt(2)) / 2),
+    "gelu_tanh": lambda x: gated(x, logistic(2 * math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))),
     "abs": np.abs,
     "square": np.square,
     "sqrt": np.sqrt,
@@ -76,7 +83,7 @@ def activation(layer: ActivationLayer, x: Array) -> Array | Expected:
     result = activate(layer, x)
     if layer.kind in ("hard_sigmoid", "hard_swish", "linear"):
         return summed(result, 1, np.minimum(np.abs(x), 1))
-    if layer.kind == "gelu":
+    if layer.kind == "gelu_tanh":
         # In the tail, the rounding of x alone moves the result by x squared units in the last place.
         return summed(result, 1, np.abs(result) * np.clip(x, -15, 0) ** 2 / 16)
     return result

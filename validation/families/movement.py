@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -42,11 +43,10 @@ def concatenate(layer: ConcatenateLayer, *parts: Array) -> Expected:
 
 @reference(PadLayer)
 def pad(layer: PadLayer, x: Array) -> Expected:
-    padded = np.pad(x, np.maximum(layer.padding, 0), constant_values=layer.value)
     crops = np.maximum(np.negative(layer.padding), 0)
-    return exact(
-        padded[tuple(slice(front, end - back) for (front, back), end in zip(crops, padded.shape, strict=True))]
-    )
+    kept = x[tuple(slice(front, end - back) for (front, back), end in zip(crops, x.shape, strict=True))]
+    options: Any = {"constant_values": layer.value} if layer.mode == "constant" else {"mode": layer.mode}
+    return exact(np.pad(kept, np.maximum(layer.padding, 0), **options))
 
 
 @cases
@@ -101,3 +101,12 @@ def constant_padding(draw: Draw) -> Iterator[Case]:
         padding = tuple(draw.pair(-(extent // 2) if draw.chance(0.2) else 0, draw.one_of(0, 3)) for extent in shape)
         value = draw.one_of(0.0, -1.5, -math.inf) if "float" in dtype else draw.one_of(0, 1)
         yield Case(PadLayer(padding, value=value), Operand(shape, dtype), serves="Pad")
+
+
+@cases
+def padding_from_the_tensor(draw: Draw) -> Iterator[Case]:
+    for _ in draw.times(30, 1200):
+        shape, mode = draw.shape(draw.integer(1, 4), size=200), draw.one_of("reflect", "symmetric", "edge", "wrap")
+        crops = [-((extent - 1) // 2) if draw.chance(0.2) else 0 for extent in shape]
+        padding = tuple(draw.pair(crop, draw.one_of(0, 2, 20 // len(shape))) for crop in crops)
+        yield Case(PadLayer(padding, mode=mode), draw.operand(shape, draw_any_type(draw)), serves="Pad")

@@ -114,3 +114,35 @@ def pad(source: View, output: View, before: Sequence[int], value: float, run: Ca
                 run(CopyKernel(filler.broadcast_to(border.shape), border))
         output = output.slice_axis(axis, begin, begin + extent)
     run(CopyKernel(source, output, exclusive=True))
+
+
+def pad_from_itself(
+    source: View, output: View, before: Sequence[int], mode: str, run: Callable[[Kernel], None]
+) -> None:
+    """As `pad`, but the rest is filled as NumPy's mode "reflect", "symmetric", "edge" or "wrap" does."""
+    filled = [slice(begin, begin + extent) for begin, extent in zip(before, source.shape, strict=True)]
+    run(CopyKernel(source, output[tuple(filled)], exclusive=True))
+    for axis in reversed(output.order):
+        inside, filled[axis] = filled[axis], slice(None)
+        lines = output[tuple(filled)].move_axis(axis, 0)
+        for outward in (lines[inside.start :], lines[inside.stop - 1 :: -1]):
+            _extend(outward, source.shape[axis], mode, run)
+
+
+def _extend(lines: View, count: int, mode: str, run: Callable[[Kernel], None]) -> None:
+    """Fills the first axis, from its first `count` entries."""
+
+    def append(entries: View) -> int:
+        target = lines[count : count + entries.shape[0]]
+        if target.size:
+            run(CopyKernel(entries[: target.shape[0]], target))
+        return count + target.shape[0]
+
+    if mode == "edge" or count == 1:
+        append(lines[count - 1].broadcast_to(lines.shape))
+        return
+    if mode != "wrap":
+        mirrored = lines[count - 1 :: -1]
+        count = append(mirrored[1:-1] if mode == "reflect" else mirrored)
+    while count < lines.shape[0]:  # what is filled is now a whole number of periods
+        count = append(lines[:count])

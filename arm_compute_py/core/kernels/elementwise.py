@@ -48,7 +48,8 @@ def span_arguments(step: Expression, device: CpuDevice) -> dict[str, Any]:
 def _operand_indices(step: Expression, values: list[Operand]) -> list[int]:
     """The first stands in for those that the step lacks."""
     indices = [values.index(operand) for operand in step.operands]
-    return indices + indices[:1] * (declared().MAX_STEP_OPERANDS - len(indices))
+    missing: int = declared().MAX_STEP_OPERANDS - len(indices)
+    return indices + indices[:1] * missing
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class ClElementwise(FlatVariant[ElementwiseKernel]):
     method = "elementwise"
 
     def emit(self, kernel: ElementwiseKernel, planner: Planner[OpenClDevice]) -> None:
-        values = [*kernel.expression.inputs(), *kernel.expression.steps()]
+        values: list[Operand] = [*kernel.expression.inputs(), *kernel.expression.steps()]
         if any(value.dtype == FLOAT64 for value in values) and "cl_khr_fp64" not in planner.device.extensions:
             raise Error(f"{planner.device.name} has no float64 arithmetic (cl_khr_fp64), expected another type")
         planner.add(chain_launch(kernel.expression, kernel.output, self.group, kernel.in_place))

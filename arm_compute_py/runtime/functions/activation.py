@@ -5,11 +5,15 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
+from arm_compute_py.core.data_types import FLOAT32
 from arm_compute_py.core.errors import Error, require_choice
-from arm_compute_py.core.kernels.expression import Expression, Operation
+from arm_compute_py.core.kernels.expression import Operand, Operation
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions.checks import require_float
+from arm_compute_py.runtime.functions.scalars import checked_element
 from arm_compute_py.runtime.program import Program
 
 __all__ = ["ActivationLayer"]
@@ -37,7 +41,9 @@ ACTIVATIONS = {
     "hard_sigmoid": _Kind(1 / 6, 0.5),
     "hard_swish": _Kind(1 / 6, 0.5),
     "swish": _Kind(1),
+    "mish": _Kind(),
     "gelu": _Kind(),
+    "gelu_tanh": _Kind(),
     "abs": _Kind(),
     "square": _Kind(),
     "sqrt": _Kind(),
@@ -59,7 +65,9 @@ class ActivationLayer(Function):
     | logistic or sigmoid; swish | 1 / (1 + exp(-x)); x * logistic(alpha (1) * x) |
     | tanh | alpha (1) * tanh(beta (1) * x) |
     | hard_sigmoid; hard_swish | alpha (1/6) * x + beta (0.5), clamped to [0, 1]; x times that |
+    | mish | x * tanh(soft_relu(x)) |
     | gelu | x times the normal distribution function of x |
+    | gelu_tanh | its approximation x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) / 2 |
     | linear | alpha (1) * x + beta (0) |
     """
 
@@ -96,5 +104,16 @@ def activation_operation(activation: Activation) -> Operation | None:
     return (activation if isinstance(activation, ActivationLayer) else ActivationLayer(activation)).operation
 
 
-def activated(expression: Expression, activation: Activation) -> Expression:
-    return operation(expression) if (operation := activation_operation(activation)) else expression
+def activated(x: Operand, activation: Activation) -> Operand:
+    """Integers take the activations that only clamp."""
+    operation = activation_operation(activation)
+    if operation is None or x.dtype == FLOAT32:
+        return operation(x) if operation else x
+    if operation.name != "clamp":
+        raise Error(f"activation is {activation!r}, expected one that only clamps, such as 'relu', for {x.dtype}")
+    limits = np.iinfo(x.dtype)
+    if operation.alpha > limits.min:
+        x = Operation("maximum")(x, View.adopting(checked_element("the lower bound", operation.alpha, x.dtype)))
+    if operation.beta < limits.max:
+        x = Operation("minimum")(x, View.adopting(checked_element("the upper bound", operation.beta, x.dtype)))
+    return x

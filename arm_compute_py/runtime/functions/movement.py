@@ -1,19 +1,28 @@
 """Functions that rearrange elements of any type. Most are views, and cost nothing."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 
 from arm_compute_py.core.data_types import DATA_TYPES
-from arm_compute_py.core.errors import Error
-from arm_compute_py.core.kernels.copy import pad
+from arm_compute_py.core.errors import Error, require_choice
+from arm_compute_py.core.kernels.copy import pad, pad_from_itself
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions.checks import checked_axis, checked_integers, require_types
+from arm_compute_py.runtime.functions.scalars import checked_element
 from arm_compute_py.runtime.program import Program, empty_like
 
-__all__ = ["ConcatenateLayer", "Copy", "FlattenLayer", "PadLayer", "Permute", "ReshapeLayer"]
+__all__ = ["ConcatenateLayer", "Copy", "FlattenLayer", "PadLayer", "Permute", "ReshapeLayer", "Transpose"]
+
+PADDING_MODES = ("constant", "reflect", "symmetric", "edge", "wrap")
+
+
+def empty_moved(x: View, shape: Sequence[int]) -> View:
+    """New storage for elements of x, laid out like it."""
+    return replace(empty_like(x, shape), quantization=x.quantization)
 
 
 class Copy(Function):
@@ -63,6 +72,15 @@ class Permute(Function):
         return x.permute(order)
 
 
+class Transpose(Function):
+    """Swaps the last two axes. A vector is a row, so it becomes a column."""
+
+    def lower(self, program: Program, x: View) -> View:
+        if x.rank == 0:
+            raise Error("x is a scalar, expected at least one axis")
+        return x[:, None] if x.rank == 1 else x.move_axis(-1, -2)
+
+
 @dataclass(frozen=True, kw_only=True)
 class ConcatenateLayer(Function):
     """Joins tensors along an axis. Their producers usually write straight into the result."""
@@ -90,25 +108,42 @@ class ConcatenateLayer(Function):
 
 @dataclass(frozen=True)
 class PadLayer(Function):
-    """Surrounds a tensor with a value. `padding` has (before, after) for each axis, and a negative amount crops."""
+    """Surrounds a tensor. `padding` has (before, after) for each axis, and a negative amount crops first.
+
+    | mode | two more after 1 2 3 |
+    |---|---|
+    | constant | `value`, twice |
+    | reflect | 2 1 |
+    | symmetric | 3 2 |
+    | edge | 3 3 |
+    | wrap | 1 2 |
+    """
 
     padding: tuple[tuple[int, int], ...]
     _: KW_ONLY
+    mode: str = "constant"
     value: float = 0.0
 
     @property
     def adds_only_zeros(self) -> bool:
         pairs = self.padding if isinstance(self.padding, tuple) else (None,)
-        return self.value == 0 and all(np.shape(pair) == (2,) and np.min(pair) >= 0 for pair in pairs)
+        is_zeros = self.mode == "constant" and self.value == 0
+        return is_zeros and all(np.shape(pair) == (2,) and np.min(pair) >= 0 for pair in pairs)
 
     def lower(self, program: Program, x: View) -> View:
         if not isinstance(self.padding, tuple) or len(self.padding) != x.rank:
             raise Error(f"padding is {self.padding!r}, expected (before, after) for each axis of shape {x.shape}")
+        require_choice("mode", self.mode, PADDING_MODES)
         sides = [checked_integers("padding", pair, 2) for pair in self.padding]
         shape = [before + extent + after for extent, (before, after) in zip(x.shape, sides, strict=True)]
         if min(shape, default=0) < 0:
             raise Error(f"padding {self.padding} crops more than shape {x.shape} has")
         kept = x[tuple(slice(max(-before, 0), min(after, 0) or None) for before, after in sides)]
-        output = empty_like(x, shape)
-        pad(kept, output, [max(before, 0) for before, _ in sides], self.value, program.add)
-        return replace(output, quantization=x.quantization)
+        output, before = empty_moved(x, shape), [max(before, 0) for before, _ in sides]
+        if self.mode == "constant":
+            pad(kept, output, before, checked_element("value", self.value, x.dtype).item(), program.add)
+        elif kept.size:
+            pad_from_itself(kept, output, before, self.mode, program.add)
+        elif output.size:
+            raise Error(f"padding {self.padding} keeps no element of shape {x.shape} for mode {self.mode!r} to repeat")
+        return output
