@@ -29,3 +29,10 @@ INLINE int pixel_offset(Image image, Pixel pixel) {
 INLINE int input_index(Slide slide, int output, int tap) {
     return output * slide.stride - slide.padding + tap * slide.dilation;
 }
+
+// The first tap of one output that falls in [range.x, range.y), and the one after the last.
+INLINE int2 taps_within(Slide slide, int output, int2 range) {
+    const int origin = input_index(slide, output, 0);
+    const int first = ceil_div(max(range.x - origin, 0), slide.dilation);
+    return (int2)(first, max(first, min(ceil_div(max(range.y - origin, 0), slide.dilation), slide.taps)));
+}

@@ -3,13 +3,6 @@
 
 enum { POOL_MAX, POOL_AVERAGE, POOL_L2 };
 
-// The first tap of one output that falls in [range.x, range.y), and the one after the last.
-INLINE int2 taps_within(Slide slide, int output, int2 range) {
-    const int origin = input_index(slide, output, 0);
-    const int first = ceil_div(max(range.x - origin, 0), slide.dilation);
-    return (int2)(first, max(first, min(ceil_div(max(range.y - origin, 0), slide.dilation), slide.taps)));
-}
-
 INLINE float absorb(float total, float value) {
     return KIND == POOL_MAX  ? max_or_nan(total, value)
            : KIND == POOL_L2 ? fma(value, value, total)

@@ -22,6 +22,20 @@ INLINE int64_t input_index(const Slide *slide, int64_t output, int64_t tap) {
     return output * slide->stride - slide->padding + tap * slide->dilation;
 }
 
+typedef struct {
+    int64_t first, count;
+} Taps;
+
+// The taps of one output that fall in [begin, end).
+INLINE Taps taps_within(const Slide *slide, int64_t output, int64_t begin, int64_t end) {
+    const int64_t origin = input_index(slide, output, 0);
+    if (origin >= begin && input_index(slide, output, slide->taps - 1) < end)
+        return (Taps){0, slide->taps};
+    const int64_t first = ceil_div(max_i64(begin - origin, 0), slide->dilation);
+    const int64_t last = min_i64(ceil_div(max_i64(end - origin, 0), slide->dilation), slide->taps);
+    return (Taps){first, max_i64(last - first, 0)};
+}
+
 // The pixel that the first tap of an output reads. It may lie in the padding.
 INLINE Pixel first_input(const Convolution *convolution, Pixel output) {
     return (Pixel){output.batch, input_index(&convolution->vertical, output.y, 0),

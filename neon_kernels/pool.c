@@ -5,20 +5,6 @@
 
 #define BLOCK_VECTORS 4
 
-typedef struct {
-    int64_t first, count;
-} Taps;
-
-// The taps of one output that fall in [begin, end).
-INLINE Taps taps_within(const Slide *slide, int64_t output, int64_t begin, int64_t end) {
-    const int64_t origin = input_index(slide, output, 0);
-    if (origin >= begin && input_index(slide, output, slide->taps - 1) < end)
-        return (Taps){0, slide->taps};
-    const int64_t first = ceil_div(max_i64(begin - origin, 0), slide->dilation);
-    const int64_t last = min_i64(ceil_div(max_i64(end - origin, 0), slide->dilation), slide->taps);
-    return (Taps){first, max_i64(last - first, 0)};
-}
-
 // The input pixels of one output.
 typedef struct {
     const float *data;

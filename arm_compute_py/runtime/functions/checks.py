@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+import numpy as np
+
 from arm_compute_py.core.data_types import FLOAT32, DataType
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.tensor_info import Shape
@@ -62,3 +64,22 @@ def checked_integers(name: str, value: object, count: int | None = None, minimum
         expected = "integers" if count is None else "an integer" if count == 1 else f"one or {count} integers"
         raise Error(f"{name} is {value!r}, expected {expected}{'' if minimum is None else f' of at least {minimum}'}")
     return values
+
+
+def checked_numbers(
+    name: str, value: object, count: int | None = None, *, positive: bool = False, finite: bool = True
+) -> tuple[float, ...]:
+    """With a `count`, a single number stands for that many. Finite means as a float32."""
+    values = (value,) * count if isinstance(value, int | float) and count is not None else value
+    limits = np.finfo(FLOAT32)
+    lowest, highest = float(limits.tiny if positive else limits.min), float(limits.max)
+    if not (
+        isinstance(values, tuple)
+        and count in (None, len(values))
+        and all(isinstance(item, int | float) for item in values)
+        and all(lowest <= item <= highest or not (finite or np.isfinite(float(item))) for item in values)
+    ):
+        amount = "" if count is None else "a " if count == 1 else f"one or {count} "
+        kind = "positive " if positive else "finite " if finite else ""
+        raise Error(f"{name} is {value!r}, expected {amount}{kind}number{'s' * (count != 1)}")
+    return tuple(map(float, values))
