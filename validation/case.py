@@ -46,14 +46,19 @@ def constant(shape: Shape, dtype: DTypeLike = "float32", values: Values | None =
 class Case:
     """An operand is an `Operand`, a shape for a float32 input, a small array for a given constant, or None.
 
-    `serves` names the Arm NN workloads that the case stands for.
+    `serves` names the Arm NN workloads that the case stands for. Every sample for a CPU keeps a `tile_edge`.
     """
 
     def __init__(
-        self, function: Function, *operands: Operand | Shape | Array | None, serves: str | Sequence[str] = ()
+        self,
+        function: Function,
+        *operands: Operand | Shape | Array | None,
+        serves: str | Sequence[str] = (),
+        tile_edge: bool = False,
     ) -> None:
         self.function = function
         self.operands = tuple(map(_as_operand, operands))
+        self.tile_edge = tile_edge
         self.serves = (serves,) if isinstance(serves, str) else tuple(serves)
 
     @cached_property

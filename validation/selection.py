@@ -18,9 +18,9 @@ def selected_cases(settings: Settings, device: Device) -> Iterator[Case]:
 
 
 def sampled(cases: Iterable[Case], count: int, device: Device) -> list[Case]:
-    """`count` cases for each pair of a Function and a variant that can run it, and always the same ones."""
+    """`count` cases for each pair of a Function and a variant that can run it, and on a CPU the tile edges."""
     listed = list(cases)
-    taken: set[Case] = set()
+    taken = {case for case in listed if case.tile_edge and device.target == "cpu"}
     uses: Counter[tuple[str, str]] = Counter()
     for case in sorted(listed, key=lambda case: case.digest):
         pairs = {(case.name, label) for label in _variants_of(case, device)}

@@ -57,7 +57,7 @@ class Worker:
 
     def __init__(self, settings: Settings, timeout: float) -> None:
         self._settings = settings
-        self._timeout = timeout
+        self.timeout = timeout
         self._start()
 
     def plan(self) -> tuple[Report, list[str]]:
@@ -68,7 +68,7 @@ class Worker:
         if self._connection.closed:
             self._start()
         try:
-            result: Result = self._ask(case_id, self._timeout)
+            result: Result = self._ask(case_id, self.timeout)
         except _LostError as error:
             return Result(case_id, [str(error)])
         return result

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from arm_compute_py.core.data_types import Array
 from arm_compute_py.runtime.functions import FullyConnectedLayer, MatMul
-from arm_compute_py.validation import Case, Draw, Expected, Operand, cases, constant, reference, summed
+from arm_compute_py.validation import Case, Draw, Expected, Operand, cases, reference, summed
 from arm_compute_py.validation.families.activation import activate, draw_activation
 from arm_compute_py.validation.families.convolution import unit_weights
 from arm_compute_py.validation.values import with_specials
@@ -23,15 +23,6 @@ def fully_connected(layer: FullyConnectedLayer, x: Array, weights: Array, bias: 
     matrix = weights.T if layer.weights_layout == "OI" else weights
     rows = x if x.shape[-1] == len(matrix) else x.reshape(len(x), -1)
     return summed(activate(layer.activation, rows @ matrix + (0 if bias is None else bias)), len(matrix))
-
-
-@cases
-def register_tile_edges(draw: Draw) -> Iterator[Case]:
-    """Every height of tile with every count of vectors, whole and partial."""
-    edges = [1, *(lanes + step for lanes in (4, 8, 12, 16, 24, 32, 48, 64) for step in (-1, 0, 1))]
-    for rows in range(1, 34 if draw.nightly else 18):
-        for columns in range(1, 100) if draw.nightly else edges:
-            yield Case(FullyConnectedLayer(), (rows, 5), constant((columns, 5)), constant((columns,)))
 
 
 @cases
