@@ -74,7 +74,7 @@ def test_nightly_has_the_precommit_cases_and_more_than_acl():
     assert [case_id for case_id in nightly if " at 0x" in case_id] == []
 
 
-@pytest.mark.parametrize("family", kernel_families(), ids=lambda family: family.family)
+@pytest.mark.parametrize("family", list(kernel_families()), ids=lambda family: family.family)
 def test_one_wrong_element_from_any_family_is_caught(family, thinnest_sample, monkeypatch):
     reaching = {
         result.function

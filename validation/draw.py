@@ -28,7 +28,7 @@ class Draw:
         self._random = random.Random(name)
 
     def times(self, precommit: int, nightly: int) -> Iterator[int]:
-        """Counts to the mode's number. Each round starts afresh, so nightly begins with precommit's cases."""
+        """Counts to the mode's number. Each round starts afresh, so it does not depend on the rounds before it."""
         self._loops += 1
         loop = self._loops
         for index in range(nightly if self.nightly else precommit):

@@ -1,6 +1,7 @@
 """The references and cases that the modules of `families` declare."""
 
 import importlib
+import itertools
 import pkgutil
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
@@ -70,12 +71,13 @@ def _widened(array: Array | None) -> Array | None:
 
 
 def all_cases(mode: str = "precommit") -> Iterator[Case]:
-    """Each distinct case once, made when it is asked for."""
+    """Each distinct case once, made when it is asked for. Nightly includes precommit."""
     require_choice("mode", mode, MODES)
     _import_families()
     seen: set[int] = set()
     for generator in sorted(_generators, key=lambda generator: (generator.__module__, generator.__name__)):
-        for case in generator(Draw(generator.__name__, nightly=mode == "nightly")):
+        draws = [Draw(generator.__name__, nightly=nightly) for nightly in sorted({False, mode == "nightly"})]
+        for case in itertools.chain.from_iterable(map(generator, draws)):
             if case.digest not in seen:
                 seen.add(case.digest)
                 yield case

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from arm_compute_py.core.data_types import DATA_TYPES, DataType
 from arm_compute_py.core.errors import Error
+from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.validation.case import Case
 from arm_compute_py.validation.registry import all_cases, public_functions
@@ -44,7 +45,8 @@ def _main_type(case: Case) -> DataType:
     """Of the first operand that is not a condition. With no operands, of the output."""
     types = [operand.info.dtype for operand in case.operands if operand]
     if not types:
-        return lowered_kernels(case)[-1].writes[0].dtype
+        output: TensorInfo = case.function.validate()
+        return output.dtype
     return next((dtype for dtype in types if dtype.kind != "b"), types[0])
 
 

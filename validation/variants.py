@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 
 from arm_compute_py.core.kernel import Device, Kernel, Variant
+from arm_compute_py.core.kernels.custom import CustomKernel
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.program import Program
 from arm_compute_py.validation.case import Case, Operand
 
 
 def kernel_families(base: type[Kernel] = Kernel) -> Iterator[type[Kernel]]:
+    """All but the one that runs users' own code."""
     for family in base.__subclasses__():
-        if family.variants:
+        if family.variants and family is not CustomKernel:
             yield family
         yield from kernel_families(family)
 

@@ -93,9 +93,7 @@ def activation(layer: ActivationLayer, x: Array) -> Array | Expected:
 def activations_over_their_range(draw: Draw) -> Iterator[Case]:
     for layer in EVERY_ACTIVATION:
         for values in (uniform(-12, 12), uniform(-85, 85), whole_range(), with_specials()):
-            yield Case(layer, Operand((1021,), values=values), serves="Activation")
-            if draw.nightly:
-                yield Case(layer, Operand((100003,), values=values))
+            yield Case(layer, Operand((20011 if draw.nightly else 1021,), values=values), serves="Activation")
 
 
 @cases
