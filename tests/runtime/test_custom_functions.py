@@ -13,7 +13,7 @@ from conftest import unavailable
 from numpy.testing import assert_array_equal
 
 import arm_compute_py as acl
-from arm_compute_py.runtime import CCall, CustomFunction, OpenClCall, PythonFunction, Tunable
+from arm_compute_py.runtime import CCall, CustomFunction, MemoryGroup, OpenClCall, PythonFunction, Tunable
 from arm_compute_py.runtime.functions import ActivationLayer, ArithmeticAddition, ConcatenateLayer, Permute
 
 SCALED_SUM = """
@@ -127,6 +127,16 @@ def test_constants_tensors_and_out(context, scaled_sum):
     layer.run(both[1], out=both[1])
     assert_array_equal(both.numpy(), [3 * x + y] * 2)
     assert scaled_sum.validate(INFO, y) == INFO
+
+
+def test_between_tensors_that_share_a_block(context, scaled_sum):
+    group, x = MemoryGroup(context), whole_numbers()
+    first, second = group.manage(INFO), group.manage(INFO)
+    with group:
+        first.copy_from(x)
+        scaled_sum(first, first, context=context, out=second)
+        scaled_sum(second, x, context=context, out=first)
+        assert_array_equal(first.numpy(), 13 * x)
 
 
 def network_around(function, constant, **options):
@@ -304,8 +314,8 @@ def test_a_bad_opencl_call_is_refused_without_a_device(function, message):
 
 def test_a_build_failure_shows_the_log_and_the_context_goes_on(opencl):
     x = whole_numbers()
-    broken = FromSource(kernel_with("", "y[0] = undeclared_name;"), options={"macros": {"A": 1, "B": 2}})
-    with pytest.raises(acl.Error, match=r"(?s)did not build.*\b2\b.*undeclared_name"):
+    broken = FromSource(kernel_with("", "y[0] = undeclared_name;"))
+    with pytest.raises(acl.Error, match=r"(?s)did not build.*undeclared_name"):
         broken(x, context=opencl)
     with pytest.raises(acl.Error, match=r"no kernel named k, only \['scaled_sum'\]"):
         FromSource(SCALED_SUM)(x, context=opencl)
@@ -318,3 +328,18 @@ def test_the_grid_is_exact_unless_the_kernel_checks_bounds(opencl):
     source = kernel_with(", int n", "if (get_global_id(0) < n) y[get_global_id(0)] = get_global_size(0);")
     for options, size in [({}, 21), ({"group": Tunable(16, 7)}, 21), ({"group": 8, "checks_bounds": True}, 24)]:
         assert_array_equal(FromSource(source, (21,), options)(whole_numbers(), context=opencl), size)
+
+
+def test_the_tuner_searches_macros_and_groups_and_discards_a_wrong_setting(opencl, tmp_path):
+    source = kernel_with("", "for (int i = 0; i < RUN; i++) y[get_global_id(0) * RUN + i] = RUN == 4 ? 0 : 1;")
+    options = {"macros": {"RUN": Tunable(1, 2, 4)}, "group": Tunable(8, 16)}
+    function = FromSource(source, options=options | {"items": lambda macros: 32 // macros["RUN"]})
+    layer = function.configure(acl.TensorInfo((32,)), context=acl.Context("opencl", tuner_file=tmp_path / "tuned.json"))
+    [search] = acl.tune(layer).kernels
+    others = ["RUN=1,group=16", "RUN=2,group=8", "RUN=2,group=16"]
+    assert set(search.timings) == {"opencl", *(f"opencl({setting})" for setting in others)}
+    assert list(search.discarded) == ["opencl(RUN=4,group=8)"]
+    assert_array_equal(layer.run(whole_numbers(32)), 1)
+
+    forced = acl.Context("opencl", variants="opencl(RUN=4,group=8)")
+    assert_array_equal(function(whole_numbers(32), context=forced), 0)

@@ -9,6 +9,7 @@ from typing import Any, cast
 import numpy as np
 
 from arm_compute_py.core.errors import Error, naming
+from arm_compute_py.core.kernels.custom.variants import UserLaunch
 from arm_compute_py.core.library import native_module
 from arm_compute_py.core.opencl import Argument, Buffer, Launch, OpenClDevice, Texture
 from arm_compute_py.core.view import Resident, Storage, View
@@ -155,6 +156,8 @@ def _packed(argument: Argument) -> list[bytes]:
 
 def _fit_group(launch: Launch, kernel_limit: int, device: OpenClDevice) -> list[int]:
     """The limit is the kernel's own, which its use of registers can put below the device's."""
+    if isinstance(launch, UserLaunch) and launch.group_is_fixed:
+        return list(launch.group)
     limit = min(kernel_limit, device.max_group_size)
     group = [min(extent, most) for extent, most in zip(launch.group, device.max_group_extents, strict=False)]
     while math.prod(group) > limit:

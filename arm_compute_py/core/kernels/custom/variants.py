@@ -37,6 +37,11 @@ class CpuCustom(CpuVariant[CustomKernel]):
 
 
 @dataclass(frozen=True)
+class UserLaunch(Launch):
+    """Only the driver may refuse a work-group that the user chose: NVIDIA's runs larger ones than it reports."""
+
+
+@dataclass(frozen=True)
 class ClCustom(OpenClVariant[CustomKernel]):
     method = "opencl"
 
@@ -64,14 +69,15 @@ class ClCustom(OpenClVariant[CustomKernel]):
         setting = fitting[0]
         if 0 in setting.items:
             raise Error(f"kernel {program.kernel} has items {setting.items}, expected some to write its outputs")
-        # The compiler's log then counts lines as the user does.
+        # Most compilers' logs then count lines as the user does.
         source = f"{setting.definitions}#line 1\n{program.source}"
         with _plain_operands(kernel, planner) as views:
             arguments: list[Argument] = [
                 Buffer(views[argument.position]) if isinstance(argument, Operand) else argument
                 for argument in setting.arguments
             ]
-            planner.add(Launch(source, program.kernel, arguments, setting.items, setting.group, setting.group_is_fixed))
+            grid = setting.items, setting.group, setting.group_is_fixed
+            planner.add(UserLaunch(source, program.kernel, arguments, *grid))
 
     def _settings(self, kernel: CustomKernel, device: OpenClDevice) -> list[Setting]:
         return [
