@@ -13,7 +13,7 @@ from arm_compute_py.core.view import Constant, Resident, Storage, View
 from arm_compute_py.core.window import Window
 from arm_compute_py.runtime.cpu.memory import array_at
 
-ABSOLUTE_SLOT, ARENA_SLOT = range(2)
+ABSOLUTE_SLOT, ARENA_SLOT, FIRST_OPERAND_SLOT = range(3)
 NOT_ON_HOST = "a Tensor on an OpenCL device cannot be run on the CPU: pass its .numpy()"
 
 Slots: TypeAlias = tuple[Any, ...]
