@@ -41,6 +41,15 @@ def opencl():
         unavailable(f"no OpenCL device: {error}")
 
 
+@pytest.fixture(scope="session")
+def pocl(opencl):
+    """The environment in which a new process sees PoCL and no other driver. None unsets a variable."""
+    files = sorted(Path("/etc/OpenCL/vendors").glob("pocl*.icd"))
+    if not files:
+        unavailable("PoCL is not installed")
+    return {"OCL_ICD_VENDORS": str(files[0]), "OCL_ICD_FILENAMES": None}
+
+
 @pytest.fixture
 def arm_compute(capsys):
     """Runs the command line in this process, and gives its returncode, stdout and stderr."""

@@ -66,7 +66,12 @@ def _give_pocl_a_folder() -> None:
         return
     with suppress(OSError):
         folder = os.environ["POCL_CACHE_DIR"] = tempfile.mkdtemp(prefix="arm-compute-pocl-")
-        atexit.register(lambda: _first_user() == os.getpid() and shutil.rmtree(folder, ignore_errors=True))
+        atexit.register(_remove_unless_forked, folder)
+
+
+def _remove_unless_forked(folder: str) -> None:
+    if _first_user() == os.getpid():
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def find_device(choice: str) -> Any:
