@@ -93,6 +93,8 @@ class CpuCommand(Command):
     """Its fields, as cffi takes them. A `View` stands for the `Address` of its first element."""
     pieces: Sequence[Window]
     scratch_bytes: int = 0
+    failure: str = ""
+    """What is wrong with the data if the kernel returns a status, for the `Error` that stops the run."""
 
 
 @dataclass(frozen=True)

@@ -72,6 +72,12 @@ class Planner(Protocol[DeviceT_co]):
     def run(self, kernel: Kernel) -> None:
         """Emit another kernel, with its own best variant."""
 
+    def status_arguments(self, failure: str) -> list[Any]:
+        """The STATUS of `cl_kernels/status.h`, for a launch that can find its data bad.
+
+        If it reports that, the run raises an `Error` with the layer's name and `failure`. With none, it must not.
+        """
+
     def contiguous(self, view: View) -> View:
         """The view, or a copy of it in C order, which is shared by all who ask."""
 

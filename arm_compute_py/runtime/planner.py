@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from arm_compute_py.core.data_types import INT32
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernel import Command, Device, Kernel, Planner, Variant
 from arm_compute_py.core.kernels.copy import CopyKernel
@@ -11,6 +12,7 @@ from arm_compute_py.core.view import Resident, Storage, View
 from arm_compute_py.runtime.backend import Entry, Executable, Listing
 from arm_compute_py.runtime.context import Context
 from arm_compute_py.runtime.passes.arena import plan_arena
+from arm_compute_py.runtime.status import NO_FAILURE, StatusChecked
 
 
 class CommandPlanner:
@@ -24,6 +26,8 @@ class CommandPlanner:
         self._variant = ""
         self._prepared: dict[Storage, dict[tuple[str, View], View]] = {}
         self._weight_bytes = 0
+        self._status = View.empty((1,), INT32)
+        self._failures: list[str] = []
 
     @property
     def device(self) -> Device:
@@ -41,6 +45,14 @@ class CommandPlanner:
         self._variant = outer
         for view in kernel.writes:
             self._prepared.pop(view.storage, None)
+
+    def status_arguments(self, failure: str) -> list[Any]:
+        if not failure:
+            return [None, 0]
+        if not self._failures:
+            self.run(CopyKernel(View.filled(NO_FAILURE, (1,), INT32), self._status))
+        self._failures.append(f"layer {self.layer!r}: {failure}")
+        return [self._status, len(self._failures) - 1]
 
     def contiguous(self, view: View) -> View:
         if view.is_contiguous:
@@ -68,9 +80,12 @@ class CommandPlanner:
 
     def link(self, inputs: Sequence[Storage] = (), outputs: Sequence[Storage] = ()) -> Executable:
         backend = self._context.backend
+        if self._failures:
+            outputs = [*outputs, self._status.storage]
         offsets, size = plan_arena([entry.command for entry in self.entries], {*inputs, *outputs}, backend.alignment)
         self._check_limit(self._weight_bytes + size)
-        return backend.link(Listing(self.entries, inputs, outputs, offsets, size))
+        executable = backend.link(Listing(self.entries, inputs, outputs, offsets, size))
+        return StatusChecked(executable, self._failures) if self._failures else executable
 
     def _pack_now(self, source: View, result: View, write: Callable[[Planner[Any], View, View], None]) -> Resident:
         nbytes = result.storage.nbytes

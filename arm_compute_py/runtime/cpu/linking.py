@@ -27,6 +27,8 @@ class LinkedCommand(NamedTuple):
     pieces: Sequence[Window]
     constants: Sequence[Storage]
     """Kept alive, since the arguments hold their addresses."""
+    reason: str
+    """What a status other than zero means."""
 
     def run(self, window: Window, slots: Slots, scratch_offset: int) -> None:
         """One call from Python, during which cffi releases the GIL."""
@@ -37,7 +39,7 @@ class LinkedCommand(NamedTuple):
             raise self.failure(status)
 
     def failure(self, status: int) -> Error:
-        return Error(f"layer {self.layer!r}: its kernel returned status {status}")
+        return Error(f"layer {self.layer!r}: {self.reason or f'its kernel returned status {status}'}")
 
 
 class Linker:
@@ -49,7 +51,7 @@ class Linker:
     def command(self, layer: str, command: CpuCommand) -> LinkedCommand:
         constants: list[Storage] = []
         arguments = ffi().new(f"{command.struct} *", self._with_addresses(command.arguments, constants))
-        return LinkedCommand(layer, command.kernel, arguments, command.pieces, constants)
+        return LinkedCommand(layer, command.kernel, arguments, command.pieces, constants, command.failure)
 
     def view(self, view: View) -> Callable[[Slots], Array]:
         if view.storage not in self._homes:

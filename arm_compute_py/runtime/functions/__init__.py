@@ -9,6 +9,7 @@ from arm_compute_py.runtime.functions.convolution_methods import *
 from arm_compute_py.runtime.functions.detection import *
 from arm_compute_py.runtime.functions.fourier import *
 from arm_compute_py.runtime.functions.generation import *
+from arm_compute_py.runtime.functions.indexing import *
 from arm_compute_py.runtime.functions.logic import *
 from arm_compute_py.runtime.functions.matrix import *
 from arm_compute_py.runtime.functions.movement import *
