@@ -39,7 +39,9 @@ class ProgramCache:
         programs = {source: self._driver.programs.get(source) for source in sources}
         built_before = self.built
         if missing := [source for source, program in programs.items() if program is None]:
-            with ThreadPoolExecutor(min(len(missing), len(allowed_cores()))) as threads:
+            # OpenCL lets threads build at once, but Oclgrind then crashes.
+            cores = 1 if self._driver.device.name.startswith("Oclgrind") else len(allowed_cores())
+            with ThreadPoolExecutor(min(len(missing), cores)) as threads:
                 for source, (program, was_stored) in zip(missing, threads.map(self._make, missing), strict=True):
                     programs[source] = self._driver.programs.put(source, program)
                     self.loaded += was_stored

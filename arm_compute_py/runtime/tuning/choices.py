@@ -14,9 +14,7 @@ AnyVariant: TypeAlias = Variant[Any, Any]
 
 def ranked_variants(kernel: Kernel, device: Device) -> list[AnyVariant]:
     """Those of the family's table that take the kernel. The first is the default."""
-    able = [
-        variant for variant in kernel.variants if variant.target == device.target and variant.accepts(kernel, device)
-    ]
+    able = kernel.able_variants(device)
     if not able:
         raise Error(f"no {kernel.family} kernel for {device.target} takes these operands")
     return able if len(able) == 1 else sorted(able, key=lambda variant: variant.cost(kernel, device))
