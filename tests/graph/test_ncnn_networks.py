@@ -45,6 +45,15 @@ def test_mobilenet_yolo_that_detects_nothing(shared, tmp_path):
     assert network.run(seeded_inputs(network))["detection_out"].shape == (0, 6)
 
 
+def test_mobilenet_yolo_as_ncnn_optimized_it(shared, tmp_path):
+    path = seeded_model(shared / "ncnn-graphs/mobilenet_yolo.param", tmp_path)
+    network = acl.load(path, outputs=HEADS)
+    inputs = seeded_inputs(network)
+    heads = network.run(inputs)
+    for name, expected in run_ncnn(path, inputs, HEADS).items():
+        np.testing.assert_allclose(heads[name], expected, rtol=0, atol=1e-4, strict=True)
+
+
 @pytest.mark.parametrize(
     "name",
     [

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, mutually_broadcastable_shapes
+from onnx.reference import ReferenceEvaluator
 from onnx_models import make_model, node, normal, run_onnxruntime, save
 
 import arm_compute_py as acl
@@ -92,6 +93,27 @@ def test_pools(check, kind, size, options, padding, rounding, height):
     assume(not (is_same(padding) and "dilations" in options))  # ONNX Runtime pads as if there were none
     operator, attributes = kind
     check(node(operator, "x", kernel_shape=size, **attributes, **options, **padding, **rounding), x=(2, 3, height, 11))
+
+
+@pytest.mark.parametrize(
+    "dilated",
+    [
+        node("Conv", "x w", dilations=(2, 3), strides=(2, 1), auto_pad="SAME_LOWER"),
+        node("MaxPool", "x", kernel_shape=(3, 2), dilations=(2, 3), auto_pad="SAME_UPPER"),
+    ],
+)
+def test_same_padding_with_dilation_follows_onnxs_reference(tmp_path, dilated):
+    x = normal(1, 1, 6, 7)
+    model = make_model([dilated], {"x": x.shape}, {"w": normal(1, 1, 2, 2)})
+    [expected] = ReferenceEvaluator(model).run(None, {"x": x})
+    np.testing.assert_allclose(acl.load(save(model, tmp_path)).run(x)["y"], expected, atol=1e-5, strict=True)
+
+
+def test_same_conv_transpose_with_gaps_is_filled_up_at_the_end(tmp_path):
+    x, spread = normal(1, 1, 4, 4), node("ConvTranspose", "x w", strides=(3, 3), auto_pad="SAME_UPPER")
+    path = save(make_model([spread], {"x": x.shape}, {"w": normal(1, 1, 2, 2)}), tmp_path)
+    expected = np.pad(run_onnxruntime(path, {"x": x})["y"], [(0, 0), (0, 0), (0, 1), (0, 1)])
+    np.testing.assert_allclose(acl.load(path).run(x)["y"], expected, atol=1e-5, strict=True)
 
 
 def test_ceil_mode_drops_a_window_that_is_all_padding(check):

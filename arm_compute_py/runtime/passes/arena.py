@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 
+import numpy as np
+
 from arm_compute_py.core.kernel import Command, views_in
 from arm_compute_py.core.view import Storage
 from arm_compute_py.core.window import round_up
@@ -20,7 +22,7 @@ def plan_arena(commands: Sequence[Command], external: Set[Storage], alignment: i
     for guest, host in hosts.items():
         lifetimes[host] = range(lifetimes[host].start, lifetimes.pop(guest).stop)
 
-    offsets = _place(lifetimes, len(commands), alignment)
+    offsets = _place(lifetimes, alignment)
     size = max((offset + storage.nbytes for storage, offset in offsets.items()), default=0)
     return offsets | {guest: offsets[host] for guest, host in hosts.items()}, size
 
@@ -35,21 +37,19 @@ def _lifetimes(uses: Sequence[Counter[Storage]]) -> dict[Storage, range]:
     return {storage: range(first[storage], last[storage] + 1) for storage in first}
 
 
-def _place(lifetimes: Mapping[Storage, range], command_count: int, alignment: int) -> dict[Storage, int]:
+def _place(lifetimes: Mapping[Storage, range], alignment: int) -> dict[Storage, int]:
     """The largest go first, each to the lowest gap that is free for its lifetime."""
-    offsets: dict[Storage, int] = {}
-    # The spans of bytes that are in use at each command, and those whose use begins there.
-    alive: list[list[tuple[int, int]]] = [[] for _ in range(command_count)]
-    born: list[list[tuple[int, int]]] = [[] for _ in range(command_count)]
-    for storage in sorted(lifetimes, key=lambda storage: -storage.nbytes):
-        lifetime, size, offset = lifetimes[storage], round_up(storage.nbytes, alignment), 0
-        for begin, end in sorted(alive[lifetime[0]] + [span for index in lifetime[1:] for span in born[index]]):
-            if begin - offset >= size:
-                break
-            offset = max(offset, end)
-        offsets[storage] = offset
-        span = (offset, offset + size)
-        born[lifetime[0]].append(span)
-        for index in lifetime:
-            alive[index].append(span)
-    return offsets
+    storages = sorted(lifetimes, key=lambda storage: -storage.nbytes)
+    births = np.array([lifetimes[storage].start for storage in storages])
+    deaths = np.array([lifetimes[storage].stop for storage in storages])
+    begins, ends = np.zeros((2, len(storages)), np.int64)
+    for index, storage in enumerate(storages):
+        size = round_up(storage.nbytes, alignment)
+        [rivals] = ((births[:index] < deaths[index]) & (deaths[:index] > births[index])).nonzero()
+        rivals = rivals[begins[rivals].argsort(kind="stable")]
+        # A gap lies below each rival, and one with no end above them all.
+        gap_begins = np.maximum.accumulate(np.append(0, ends[rivals]))
+        fits = np.append(begins[rivals] - gap_begins[:-1] >= size, True)
+        begins[index] = gap_begins[fits.argmax()]
+        ends[index] = begins[index] + size
+    return dict(zip(storages, begins.tolist(), strict=True))
