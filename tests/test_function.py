@@ -96,7 +96,7 @@ def test_attributes_may_be_lists_and_numpy_values():
             r"'x' is float32\(4, 4, 6\), expected float32\(1, 4, 4, 6\)",
         ),
         (lambda: SoftmaxLayer().configure(INFO).run(X, X), "got 2 inputs, expected 1"),
-        (lambda: functions.PadLayer(((1, 1),), value=-1)(np.ones(1, np.uint8)), "-1 does not fit uint8"),
+        (lambda: functions.PadLayer(((1, 1),), value=-1)(np.ones(1, np.uint8)), "value is -1, which uint8 cannot hold"),
     ],
 )
 def test_mistakes(mistake, cause):

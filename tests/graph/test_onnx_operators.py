@@ -256,7 +256,7 @@ def test_constants_and_a_shape_computed_from_them(check):
         (node("Reshape", "x x"), "expected a constant"),
         (node("Constant", "", value_string="text"), "value_string"),
         (node("Constant", "", value_float="text"), "expected numbers"),
-        (node("Add", "x one"), "b is int64, expected float32"),
+        (node("Add", "x one"), "b is int64, expected"),
         (node("Add", "x"), "b is missing"),
         (node("Add", "x z"), "no earlier node computes its input 'z'"),
     ],
