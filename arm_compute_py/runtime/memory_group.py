@@ -67,6 +67,7 @@ class MemoryGroup:
         self._mentions: list[_Mention] = []
         self._layout: tuple[dict[Storage, int], int] | None = None
         self._block: tuple[int, object] | None = None
+        self._holder: int | None = None
         self._turn = threading.RLock()
 
     def manage(self, info: TensorInfo) -> Tensor:
@@ -102,17 +103,17 @@ class MemoryGroup:
             self._block = self.manager.blocks.borrow(nbytes)
             for tensor in self._tensors:
                 tensor.lent = context.backend.array_at(self._block[1], offsets[tensor.view.storage], tensor.view)
+            self._holder = threading.get_ident()
             self._turn.acquire()  # held until the release
 
     def release(self) -> None:
-        with self._turn:
-            if self._block is None:
-                raise Error("the group holds no memory, expected a release only after an acquire")
-            for tensor in self._tensors:
-                tensor.lent = None
-            self.manager.blocks.give_back(self._block)
-            self._block = None
-            self._turn.release()
+        if self._holder != threading.get_ident() or self._block is None:
+            raise Error("this thread does not hold the group, expected a release only after an acquire")
+        for tensor in self._tensors:
+            tensor.lent = None
+        self.manager.blocks.give_back(self._block)
+        self._block = self._holder = None
+        self._turn.release()
 
     def __enter__(self) -> Self:
         self.acquire()

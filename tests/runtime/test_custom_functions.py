@@ -172,6 +172,13 @@ def test_each_command_is_timed(context, scaled_sum):
     assert len(seconds) == len(plan.choices)
 
 
+def test_a_network_with_one_in_it_can_be_tuned(context, scaled_sum):
+    x, constant = whole_numbers((7, 3)), whole_numbers()
+    network = network_around(scaled_sum, constant, context=acl.Context(context.target, tuner_file=False))
+    acl.tune(network, mode="rapid", budget=0.2)
+    assert_array_equal(network.run(x)["joined"], expected_around(x, constant))
+
+
 def test_threads_share_a_network(context, scaled_sum):
     constant = whole_numbers()
     network = network_around(scaled_sum, constant, context=context)

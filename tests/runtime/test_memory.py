@@ -119,7 +119,9 @@ def test_misuse_of_a_group_is_refused():
             group.retire(stranger)
     with pytest.raises(acl.Error, match="only after an acquire"):
         group.release()
-    with group:
+    with group, ThreadPoolExecutor(1) as other_thread:
+        with pytest.raises(acl.Error, match="does not hold the group"):
+            other_thread.submit(group.release).result()
         for action in (group.acquire, lambda: group.manage(INFO), lambda: group.retire(tensor)):
             with pytest.raises(acl.Error, match="until it is released"):
                 action()
