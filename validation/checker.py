@@ -120,7 +120,7 @@ class Checker:
         self._verify(trial, run, result)
         if self._threaded:
             shared = trial.run(self._threaded.force(forced, alternative))
-            if [output.tobytes() for output in run.outputs] != [output.tobytes() for output in shared.outputs]:
+            if run.bits != shared.bits:
                 raise MismatchError(f"the bits differ between 1 and {self._settings.threads} threads")
         return run
 

@@ -40,6 +40,13 @@ class Run:
         if not all(memory.canaries_live for memory in [*inputs, *outputs] if memory):
             raise MismatchError("memory outside an operand was written to")
 
+    @property
+    def bits(self) -> list[bytes]:
+        """Of the outputs, with every NaN alike: IEEE 754 leaves the sign of a computed NaN open."""
+        return [
+            (np.where(np.isnan(one), np.nan, one) if one.dtype.kind == "f" else one).tobytes() for one in self.outputs
+        ]
+
     def time(self) -> float:
         """The seconds that its kernels take, at best."""
         repeats: list[list[float]] = [[] for _ in range(TIMED_RUNS)]

@@ -92,8 +92,9 @@ def activation(layer: ActivationLayer, x: Array) -> Array | Expected:
 @cases
 def activations_over_their_range(draw: Draw) -> Iterator[Case]:
     for layer in EVERY_ACTIVATION:
+        workload = "Sqrt" if layer.kind == "sqrt" else "Activation"
         for values in (uniform(-12, 12), uniform(-85, 85), whole_range(), with_specials()):
-            yield Case(layer, Operand((20011 if draw.nightly else 1021,), values=values), serves="Activation")
+            yield Case(layer, Operand((20011 if draw.nightly else 1021,), values=values), serves=workload)
 
 
 @cases
