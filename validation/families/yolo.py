@@ -8,6 +8,7 @@ from arm_compute_py.core.data_types import Array
 from arm_compute_py.runtime.functions import YoloDetectionOutput
 from arm_compute_py.validation import Case, Draw, Expected, cases, reference, require_clear, summed
 from arm_compute_py.validation.families.activation import logistic
+from arm_compute_py.validation.families.selection import suppressed
 from arm_compute_py.validation.families.spatial import relabelled, shape_in
 
 ANCHORS = ((1.08, 1.19), (3.42, 4.41), (0.5, 2.0))
@@ -27,12 +28,6 @@ def _decoded(layer: YoloDetectionOutput, head: Array) -> Array:
     return np.concatenate([labels, scores, centres - sizes / 2, centres + sizes / 2], axis=-1).reshape(-1, 6)
 
 
-def _overlaps(box: Array, others: Array) -> Array:
-    """Intersection over union, of left, top, right and bottom."""
-    shared = (np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2])).clip(0).prod(axis=1)
-    return np.asarray(shared / ((box[2:] - box[:2]).prod() + (others[:, 2:] - others[:, :2]).prod(axis=1) - shared))
-
-
 @reference(YoloDetectionOutput)
 def yolo(layer: YoloDetectionOutput, *heads: Array) -> Expected:
     rows = np.concatenate([_decoded(layer, head) for head in heads])
@@ -40,13 +35,7 @@ def yolo(layer: YoloDetectionOutput, *heads: Array) -> Expected:
     rows = rows[rows[:, 1] >= layer.confidence_threshold]
     rows = rows[np.argsort(-rows[:, 1])]
     require_clear(rows[1:, 1], rows[:-1, 1])
-    kept: list[int] = []
-    for index, row in enumerate(rows):
-        overlaps = _overlaps(row[2:], rows[kept, 2:])
-        require_clear(overlaps, layer.nms_threshold, 1e-4)
-        if not (overlaps > layer.nms_threshold).any():
-            kept.append(index)
-    return summed(rows[kept], 2)
+    return summed(rows[suppressed(rows[:, 2:], np.arange(len(rows)), layer.nms_threshold)], 2)
 
 
 @cases

@@ -15,9 +15,14 @@ from arm_compute_py.runtime.functions.matrix import *
 from arm_compute_py.runtime.functions.movement import *
 from arm_compute_py.runtime.functions.normalization import *
 from arm_compute_py.runtime.functions.pooling import *
+from arm_compute_py.runtime.functions.proposals import *
 from arm_compute_py.runtime.functions.recurrent import *
 from arm_compute_py.runtime.functions.reduction import *
+from arm_compute_py.runtime.functions.regions import *
+from arm_compute_py.runtime.functions.resize import *
+from arm_compute_py.runtime.functions.selection import *
 from arm_compute_py.runtime.functions.slicing import *
 from arm_compute_py.runtime.functions.standardization import *
 from arm_compute_py.runtime.functions.unary import *
+from arm_compute_py.runtime.functions.unpooling import *
 from arm_compute_py.runtime.functions.volumes import *

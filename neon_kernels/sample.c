@@ -1,0 +1,169 @@
+// Sampling pictures at places that the data gives, and finding where pooled maxima lie.
+#include <tgmath.h>
+
+#include "api/resample.h"
+#include "image.h"
+
+#include "../cl_kernels/sampling.h"
+
+#define BLOCK_VECTORS 4
+
+// The pixels that one output reads: each row's tap with each column's.
+typedef struct {
+    const Image *image;
+    const float *picture; // null if there is no such picture
+    const SampleTap *rows, *columns;
+    int row_count, column_count;
+} Footprint;
+
+INLINE int list_taps(SampleTap *taps, Sampling sampling, float begin, float end, int64_t output,
+                     int64_t outputs, int64_t extent) {
+    const Samples samples = samples_of(sampling, begin, end, (int)output, (int)outputs, (int)extent);
+    const int each = taps_per_sample(sampling);
+    for (int sample = 0; sample < samples.count; sample++) {
+        for (int tap = 0; tap < each; tap++)
+            taps[sample * each + tap] = tap_of(sampling, samples, sample, tap, (int)extent);
+    }
+    return samples.count * each;
+}
+
+INLINE void sample_channels(float *output, Footprint footprint, Sampling sampling, int64_t channel,
+                            int vectors, int64_t count) {
+    const bool largest = sampling.takes_maximum;
+    const vec identity =
+        vec_splat(largest && footprint.row_count && footprint.column_count ? -INFINITY : 0.0f);
+    vec totals[BLOCK_VECTORS];
+    UNROLL for (int v = 0; v < vectors; v++) totals[v] = identity;
+    for (int i = 0; i < footprint.row_count; i++) {
+        const SampleTap y = footprint.rows[i];
+        vec row[BLOCK_VECTORS];
+        UNROLL for (int v = 0; v < vectors; v++) row[v] = identity;
+        for (int j = 0; j < footprint.column_count; j++) {
+            const SampleTap x = footprint.columns[j];
+            const bool is_inside = footprint.picture && y.index != OUTSIDE && x.index != OUTSIDE;
+            const int64_t offset = pixel_offset(footprint.image, (Pixel){0, y.index, x.index}) + channel;
+            const float weight = y.weight * x.weight;
+            UNROLL for (int v = 0; v < vectors; v++) {
+                const vec value = is_inside ? vec_load_up_to(footprint.picture + offset + v * LANES, count)
+                                            : vec_splat(sampling.fill);
+                row[v] = largest ? vec_max(row[v], value * weight) : vec_scale_add(value, weight, row[v]);
+            }
+        }
+        UNROLL for (int v = 0; v < vectors; v++) totals[v] =
+            largest ? vec_max(totals[v], row[v]) : totals[v] + row[v];
+    }
+    UNROLL for (int v = 0; v < vectors; v++) vec_store_up_to(output + channel + v * LANES, totals[v], count);
+}
+
+INLINE void sample_pixel(float *output, Footprint footprint, Sampling sampling, int64_t channels) {
+    int64_t channel = 0;
+    for (; channel + BLOCK_VECTORS * LANES <= channels; channel += BLOCK_VECTORS * LANES)
+        sample_channels(output, footprint, sampling, channel, BLOCK_VECTORS, LANES);
+    for (; channel < channels; channel += LANES)
+        sample_channels(output, footprint, sampling, channel, 1, channels - channel);
+}
+
+INLINE void sample_grid(const SampleArguments *args, const Window *window, const Frame *frame,
+                        Sampling sampling, int interpolation) {
+    const Image in = args->input, out = args->output;
+    const float *input = resolve(frame, in.data), *points = resolve(frame, args->places);
+    float *output = resolve(frame, out.data);
+    const int64_t channels = args->channels;
+    sampling = (Sampling){GRID, interpolation, sampling.padding, sampling.aligned, false, 0, 1.0f, 0.0f};
+    Pixel pixel = pixel_at(window->row_begin, out.height, out.width);
+    for (int64_t index = window->row_begin; index < window->row_end; index++) {
+        const float x = points[2 * index], y = points[2 * index + 1];
+        SampleTap rows[MAX_SAMPLE_TAPS], columns[MAX_SAMPLE_TAPS];
+        const Footprint footprint = {&in,
+                                     input + pixel.batch * in.batch_pitch,
+                                     rows,
+                                     columns,
+                                     list_taps(rows, sampling, y, y, 0, 1, in.height),
+                                     list_taps(columns, sampling, x, x, 0, 1, in.width)};
+        sample_pixel(output + pixel_offset(&out, pixel), footprint, sampling, channels);
+        if (++pixel.x == out.width)
+            pixel = pixel_at(index + 1, out.height, out.width);
+    }
+}
+
+// The outputs of a box share their taps along its rows and its columns, which are listed once.
+INLINE void sample_boxes(const SampleArguments *args, const Window *window, const Frame *frame,
+                         Sampling sampling, bool takes_maximum) {
+    const Image in = args->input, out = args->output;
+    const float *input = resolve(frame, in.data), *boxes = resolve(frame, args->places);
+    const int32_t *batches = resolve(frame, args->batches);
+    SampleTap *rows = frame->scratch, *columns = rows + args->tap_limit;
+    int *column_counts = (int *)(columns + out.width * args->tap_limit);
+    sampling.takes_maximum = takes_maximum;
+    for (int64_t index = window->row_begin; index < window->row_end; index++) {
+        const Pixel first = pixel_at(index, out.height, 1);
+        const float *box = boxes + 4 * first.batch;
+        const int32_t batch = batches[first.batch];
+        for (int64_t x = 0; x < out.width && (first.y == 0 || index == window->row_begin); x++)
+            column_counts[x] =
+                list_taps(columns + x * args->tap_limit, sampling, box[0], box[2], x, out.width, in.width);
+        Footprint footprint = {.image = &in,
+                               .picture = within(batch, in.batches) ? input + batch * in.batch_pitch : NULL,
+                               .rows = rows,
+                               .row_count =
+                                   list_taps(rows, sampling, box[1], box[3], first.y, out.height, in.height)};
+        float *output = (float *)resolve(frame, out.data) + pixel_offset(&out, first);
+        for (int64_t x = 0; x < out.width; x++) {
+            footprint.columns = columns + x * args->tap_limit;
+            footprint.column_count = column_counts[x];
+            sample_pixel(output + x * out.pixel_pitch, footprint, sampling, args->channels);
+        }
+    }
+}
+
+EXPORT int32_t acl_sample(const SampleArguments *args, const Window *window, const Frame *frame) {
+    const Sampling sampling = *(const Sampling *)resolve(frame, args->sampling);
+    if (sampling.kind != GRID && sampling.takes_maximum)
+        sample_boxes(args, window, frame, sampling, true);
+    else if (sampling.kind != GRID)
+        sample_boxes(args, window, frame, sampling, false);
+    else if (sampling.interpolation == NEAREST)
+        sample_grid(args, window, frame, sampling, NEAREST);
+    else if (sampling.interpolation == BILINEAR)
+        sample_grid(args, window, frame, sampling, BILINEAR);
+    else
+        sample_grid(args, window, frame, sampling, CUBIC);
+    return 0;
+}
+
+// The first maximum of a window wins, and a NaN is the largest.
+EXPORT int32_t acl_pool_indices(const PoolIndicesArguments *args, const Window *window, const Frame *frame) {
+    const Image in = args->input, out = args->values;
+    const float *input = resolve(frame, in.data);
+    float *values = resolve(frame, out.data), *indices = resolve(frame, args->indices);
+    uvec lane_steps = {0};
+    UNROLL for (int lane = 0; lane < LANES; lane++) lane_steps[lane] = (uint32_t)lane * args->channel_step;
+    Pixel pixel = pixel_at(window->row_begin, out.height, out.width);
+    for (int64_t row = window->row_begin; row < window->row_end; row++) {
+        const Taps rows = taps_within(&args->vertical, pixel.y, 0, in.height);
+        const Taps columns = taps_within(&args->horizontal, pixel.x, 0, in.width);
+        for (int64_t channel = 0; channel < args->channels; channel += LANES) {
+            const int64_t count = args->channels - channel, offset = pixel_offset(&out, pixel) + channel;
+            vec best = vec_splat(-INFINITY);
+            ivec place = (ivec){0} - 1;
+            for (int64_t ky = rows.first; ky < rows.first + rows.count; ky++) {
+                for (int64_t kx = columns.first; kx < columns.first + columns.count; kx++) {
+                    const Pixel tap = {pixel.batch, input_index(&args->vertical, pixel.y, ky),
+                                       input_index(&args->horizontal, pixel.x, kx)};
+                    const uint32_t index =
+                        (uint32_t)(tap.batch * args->batch_step + tap.y * args->row_step +
+                                   tap.x * args->column_step + channel * args->channel_step);
+                    const vec value = vec_load_up_to(input + pixel_offset(&in, tap) + channel, count);
+                    const ivec wins = (place < 0) | (~(value <= best) & (best == best));
+                    best = vec_select(wins, value, best);
+                    place = (ivec)vec_select(wins, (vec)(lane_steps + index), (vec)place);
+                }
+            }
+            vec_store_up_to(values + offset, best, count);
+            vec_store_up_to(indices + offset, (vec)place, count);
+        }
+        if (++pixel.x == out.width)
+            pixel = pixel_at(row + 1, out.height, out.width);
+    }
+    return 0;
+}
