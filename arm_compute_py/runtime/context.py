@@ -88,7 +88,7 @@ class Context:
 
     def choose_variant(self, kernel: Kernel) -> Variant[Any, Any]:
         ranked = ranked_variants(kernel, self.backend.device)
-        return self.forced_variant(kernel, ranked) or self.tuning.find(kernel, ranked) or ranked[0]
+        return self.forced_variant(kernel, ranked) or self.tuning.find(kernel) or ranked[0]
 
     def forced_variant(self, kernel: Kernel, ranked: Sequence[Variant[Any, Any]]) -> Variant[Any, Any] | None:
         names = self.forced_variants

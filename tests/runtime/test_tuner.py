@@ -18,7 +18,7 @@ from arm_compute_py.core.kernel import Kernel, Variant
 from arm_compute_py.core.kernels.copy import CopyKernel
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime import CustomFunction, OpenClCall, PythonFunction, Tunable
-from arm_compute_py.runtime.functions import ActivationLayer, ConvolutionLayer
+from arm_compute_py.runtime.functions import ActivationLayer, Attention, ConvolutionLayer
 from arm_compute_py.runtime.tuning import search
 from arm_compute_py.runtime.tuning.bench import require_agreement
 from arm_compute_py.runtime.tuning.file import TunerFile
@@ -261,6 +261,17 @@ def test_real_kernels_agree_with_their_defaults(target):
     assert_allclose(network.run(x)["y"], before, atol=1e-3)
 
 
+def test_the_kernels_inside_a_composed_one_are_tuned(opencl, file):
+    x = np.random.default_rng(0).standard_normal((1, 2, 16, 8), np.float32)
+    layer = Attention().configure(acl.TensorInfo(x.shape), x, x, context=acl.Context("opencl", tuner_file=file))
+    report = acl.tune(layer, mode="rapid", budget=1)
+    planned = set()
+    layer.plan.context.tuning.find = lambda kernel: planned.add(signature(kernel))
+    layer.plan.replanned()
+    assert "convolution" in {kernel.signature.partition(":")[0] for kernel in report.kernels}
+    assert {kernel.signature for kernel in report.kernels} <= planned
+
+
 def test_forced_variants_win_and_are_not_tuned(tuned_file):
     assert chosen(acl.Context(tuner_file=tuned_file, variants=["repeat(times=6)"])) == "repeat(times=6)"
     context = acl.Context(tuner_file=tuned_file, variants=["repeat"])
@@ -366,9 +377,9 @@ def test_a_signature_follows_the_work_and_not_the_storage():
         return signature(RepeatKernel(source, View.empty((4, 6)), effort))
 
     plain = View.empty((4, 6))
-    assert of(plain) == of(View.empty((8, 6))[4:])
+    assert of(plain) == of(View.empty((12, 6))[8:])
     others = [View.empty((4, 6), order=(1, 0)), View.empty((4, 6), np.dtype("int32")), View.of_array(X), plain[1:]]
-    assert len({of(plain), of(plain, effort=2), *map(of, others)}) == 6
+    assert len({of(plain), of(plain, effort=2), of(View.empty((5, 6))[1:]), *map(of, others)}) == 7
 
 
 @pytest.mark.parametrize(

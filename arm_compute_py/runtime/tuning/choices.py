@@ -30,6 +30,12 @@ def named_variant(names: Set[str], ranked: Sequence[AnyVariant], kernel: Kernel,
     return next((variant for variant in related if variant.name in names or variant.method in names), None)
 
 
+def exact_variant(name: str, kernel: Kernel, device: Device) -> AnyVariant | None:
+    """The one with this full name, if it takes the kernel."""
+    related = _related({name}, kernel.able_variants(device), kernel, device)
+    return next((variant for variant in related if variant.name == name), None)
+
+
 def _related(names: Set[str], ranked: Sequence[AnyVariant], kernel: Kernel, device: Device) -> Iterator[AnyVariant]:
     """The variants that share a method with one of these names, and then their alternatives."""
     related = [variant for variant in ranked if any(name.startswith(variant.method) for name in names)]
@@ -47,13 +53,10 @@ class TunedChoices:
         stored = file.read() if file else {}
         self._entries: Entries = stored.get(device_key(device), {}) if stored else {}
 
-    def find(self, kernel: Kernel, ranked: Sequence[AnyVariant]) -> AnyVariant | None:
+    def find(self, kernel: Kernel) -> AnyVariant | None:
         """None too if the entry names a variant that is gone, or that no longer takes the kernel."""
         entry = self._entries.get(signature(kernel)) if self._entries else None
-        if entry is None:
-            return None
-        related = _related({entry["variant"]}, ranked, kernel, self._device)
-        return next((variant for variant in related if variant.name == entry["variant"]), None)
+        return exact_variant(entry["variant"], kernel, self._device) if entry else None
 
     def record(self, entries: Mapping[str, dict[str, Any]]) -> Path | None:
         """Returns the file that now holds them, if there is one."""

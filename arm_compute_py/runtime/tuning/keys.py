@@ -1,6 +1,7 @@
 """What a tuning result is filed under: the device, and the kernel."""
 
 import hashlib
+import math
 from collections.abc import Mapping, Set
 from dataclasses import fields, is_dataclass
 from pathlib import PurePath
@@ -16,6 +17,7 @@ from arm_compute_py.core.opencl import OpenClDevice
 from arm_compute_py.core.view import View
 
 DIGEST_DIGITS = 20
+WIDEST_VECTOR = 16
 
 
 class DeviceKey(NamedTuple):
@@ -48,7 +50,8 @@ def digest(value: object) -> str:
 def _outline(value: object) -> object:
     """Plain data with no addresses. Floats, like the contents of tensors, do not change how much work there is."""
     if isinstance(value, View):
-        return value.dtype.name, _outline(value.shape), _outline(value.strides), value.is_constant
+        alignment = math.gcd(value.offset, WIDEST_VECTOR)
+        return value.dtype.name, _outline(value.shape), _outline(value.strides), alignment, value.is_constant
     if isinstance(value, np.ndarray):
         return value.dtype.name, value.shape
     if isinstance(value, np.generic):

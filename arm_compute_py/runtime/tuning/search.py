@@ -1,9 +1,8 @@
 """The search for one kernel's fastest variant."""
 
 import statistics
-import time
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -43,7 +42,7 @@ class Search:
         self._context, self._mode = context, mode
         self._ranked = ranked_variants(step.kernel, context.backend.device)
         self.default = self.best = self._ranked[0]
-        self.earlier = context.tuning.find(step.kernel, self._ranked)
+        self.earlier = context.tuning.find(step.kernel)
         """The choice of an earlier search, which is the first to be tried."""
         self.timings: dict[str, float] = {}
         """Seconds, by variant."""
@@ -57,6 +56,15 @@ class Search:
         return self._next is None
 
     @property
+    def share_done(self) -> float:
+        """An estimate, since which alternatives are tried depends on the timings."""
+        return 1 if self.is_finished else min((len(self.timings) + len(self.discarded)) / self._expected_trials, 1)
+
+    @cached_property
+    def _expected_trials(self) -> int:
+        return len(self._ranked) + sum(1 for _ in self._alternatives_of(self._ranked))
+
+    @property
     def has_started(self) -> bool:
         return bool(self.timings)
 
@@ -64,8 +72,8 @@ class Search:
     def is_forced(self) -> bool:
         return self._context.forced_variant(self.step.kernel, self._ranked) is not None
 
-    def resume(self, before: Contents, deadline: float) -> None:
-        """Tries one more candidate, and others until the deadline."""
+    def trials(self, before: Contents) -> Iterator[None]:
+        """Yields after each candidate. The caller may stop there, and go on later with another call."""
         bench = Bench(self._context, self.step, before)
         best = bench.link(self.default)
         expected = bench.results(best)
@@ -82,8 +90,7 @@ class Search:
             except Error as error:
                 self.discarded[variant.name] = str(error)
             self._next = next(self._candidates, None)
-            if time.monotonic() > deadline:
-                break
+            yield
 
     def _wins(self, variant: AnyVariant, challenger: partial[float], holder: partial[float]) -> bool:
         self.timings[variant.name] = min(challenger(), challenger())
@@ -106,6 +113,9 @@ class Search:
         yield from self._ranked
         # By now those have been timed. One that was discarded comes last, since other settings of it may work.
         by_speed = sorted(self._ranked, key=lambda variant: self.timings.get(variant.name, float("inf")))
-        for variant in by_speed[: self._mode.finalists]:
+        yield from self._alternatives_of(by_speed)
+
+    def _alternatives_of(self, best_first: Sequence[AnyVariant]) -> Iterator[AnyVariant]:
+        for variant in best_first[: self._mode.finalists]:
             others = alternatives(variant, self.step.kernel, self._context.backend.device)
             yield from islice(others, self._mode.alternatives)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from numbers import Real
-from statistics import median
+from statistics import fmean, median
 from typing import Any
 
 import numpy as np
@@ -18,11 +18,12 @@ from arm_compute_py.runtime.plan import Plan
 from arm_compute_py.runtime.planner import CommandPlanner
 from arm_compute_py.runtime.tensor import as_operand
 from arm_compute_py.runtime.tuning.bench import capture
-from arm_compute_py.runtime.tuning.choices import AnyVariant
+from arm_compute_py.runtime.tuning.choices import AnyVariant, exact_variant
 from arm_compute_py.runtime.tuning.keys import signature
 from arm_compute_py.runtime.tuning.report import KernelReport, TuningReport
 from arm_compute_py.runtime.tuning.samples import sample_input
 from arm_compute_py.runtime.tuning.search import MODES, Search
+from arm_compute_py.runtime.tuning.steps import opened_steps
 from arm_compute_py.runtime.tuning.timing import MIN_ROUNDS, in_turns, is_clearly_faster
 
 Profile = dict[str, float]
@@ -52,11 +53,12 @@ class _Tuner:
         self._started = time.monotonic()
         self._plan, self._mode, self._budget, self._show = plan, mode, budget, show
         self._inputs = [np.ascontiguousarray(array).reshape(-1).view(np.uint8) for array in inputs]
-        self._signatures = [signature(kernel) for _, kernel in plan.steps]
+        self._steps = list(opened_steps(plan.context, plan.steps))
+        self._signatures = [signature(kernel) for _, kernel in self._steps]
         self._places: defaultdict[str, list[int]] = defaultdict(list)
         for index, key in enumerate(self._signatures):
             self._places[key].append(index)
-        searches = {key: Search(plan.context, plan.steps[at[0]], MODES[mode]) for key, at in self._places.items()}
+        searches = {key: Search(plan.context, self._steps[at[0]], MODES[mode]) for key, at in self._places.items()}
         self._searches = {
             key: search for key, search in searches.items() if not (search.is_finished or search.is_forced)
         }
@@ -94,25 +96,28 @@ class _Tuner:
         """Time is shared out as the plan's own is. What quick searches leave of it goes round again."""
         plan, started = self._plan, time.monotonic()
         inputs = dict(zip(plan.input_storages, self._inputs, strict=True))
-        captured = capture(plan.context, plan.steps, inputs, {self._places[key][0] for key in weights})
+        captured = capture(plan.context, self._steps, inputs, {self._places[key][0] for key in weights})
         waiting = list(weights)
         while waiting:
             for index, key in enumerate(waiting):
-                now = time.monotonic()
-                finished = sum(search.is_finished for search in self._searches.values())
-                if now >= deadline:
+                if (now := time.monotonic()) >= deadline:
                     return
-                self._show(max(finished / len(weights), (now - started) / (deadline - started)))
                 share = weights[key] / (sum(weights[later] for later in waiting[index:]) or 1)
-                self._searches[key].resume(captured[self._places[key][0]], now + share * (deadline - now))
+                for _ in self._searches[key].trials(captured[self._places[key][0]]):
+                    done = fmean(search.share_done for search in self._searches.values())
+                    self._show(max(done, (time.monotonic() - started) / (deadline - started)))
+                    if time.monotonic() > now + share * (deadline - now):
+                        break
             waiting = [key for key in waiting if not self._searches[key].is_finished]
 
     def _link(self, variants: Mapping[str, AnyVariant]) -> Callable[[], Profile]:
         """The whole plan with these variants, as a call that profiles it."""
         plan, planner = self._plan, CommandPlanner(self._plan.context)
         owners: list[str] = []
-        for key, (planner.layer, kernel) in zip(self._signatures, plan.steps, strict=True):
-            planner.run(kernel, variants.get(key))
+        for key, (planner.layer, kernel) in zip(self._signatures, self._steps, strict=True):
+            # Another kernel of the same signature need not accept it.
+            variant = exact_variant(variants[key].name, kernel, planner.device) if key in variants else None
+            planner.run(kernel, variant)
             owners += [key] * (len(planner.entries) - len(owners))
         executable = planner.link(plan.input_storages, plan.output_storages)
         outputs = [plan.context.backend.empty((storage.nbytes,), np.dtype("uint8")) for storage in plan.output_storages]
@@ -135,7 +140,7 @@ class _Tuner:
             chosen = search.earlier or search.default
         return KernelReport(
             signature=key,
-            layers=[self._plan.steps[index].layer for index in self._places[key]],
+            layers=[self._steps[index].layer for index in self._places[key]],
             default=search.default.name,
             chosen=chosen.name,
             default_seconds=median(defaults),
