@@ -27,8 +27,14 @@ from SCons.Script import (
 
 # One kernel library is built for each instruction set, and the best that the CPU has is loaded.
 INSTRUCTION_SETS = {
-    "aarch64": {"armv8.0": ["-DSIMD_NEON", "-march=armv8-a"], "portable": []},
+    "aarch64": {
+        "armv8.6": ["-DSIMD_NEON", "-march=armv8.2-a+dotprod+fp16+i8mm+bf16"],
+        "armv8.2": ["-DSIMD_NEON", "-march=armv8.2-a+dotprod+fp16"],
+        "armv8.0": ["-DSIMD_NEON", "-march=armv8-a"],
+        "portable": [],
+    },
     "x86_64": {
+        "avx512_vnni": ["-DSIMD_AVX512", "-march=x86-64-v4", "-mavx512vnni"],
         "avx512": ["-DSIMD_AVX512", "-march=x86-64-v4"],
         "avx2": ["-DSIMD_AVX2", "-march=x86-64-v3"],
         "portable": [],

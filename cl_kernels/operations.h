@@ -68,3 +68,13 @@ OPERATION(mish,         mish(x))
 OPERATION(gelu,         gelu(x))
 OPERATION(gelu_tanh,    gated(x, logistic(x * fma(x * x, 0.0713548163f, 1.59576912f))))
 // clang-format on
+
+// As in neon_kernels/quantize.c, bit for bit. fmax drops a NaN, which so gives the lowest.
+#define QUANTIZE(name, T, lowest)                                                                            \
+    INLINE T quantize_##name##_float32(float x, float y, float z, float alpha, float beta) {                 \
+        return (int)(rint(fmin(fmax(x * alpha, lowest - beta), lowest + 255 - beta)) + beta);                \
+    }                                                                                                        \
+    INLINE float dequantize_##name(T x, T y, T z, float alpha, float beta) { return (x - beta) * alpha; }
+
+QUANTIZE(uint8, uchar, 0)
+QUANTIZE(int8, char, -128)

@@ -1,4 +1,4 @@
-// Max, average and L2 pooling. Each item computes one output element.
+// Max, average and L2 pooling. Each item computes one output element, which CONVERT makes a TYPE.
 #include "image.h"
 
 enum { POOL_MAX, POOL_AVERAGE, POOL_L2 };
@@ -9,7 +9,7 @@ INLINE float absorb(float total, float value) {
                              : total + value;
 }
 
-__kernel void pool(__global const float *input, long input_offset, Image in, __global float *output,
+__kernel void pool(__global const TYPE *input, long input_offset, Image in, __global TYPE *output,
                    long output_offset, Image out, int channels, Slide vertical, Slide horizontal,
                    int2 counted_rows, int2 counted_columns) {
     const int channel = get_global_id(0) % channels;
@@ -34,5 +34,6 @@ __kernel void pool(__global const float *input, long input_offset, Image in, __g
                    wide = taps_within(horizontal, pixel.x, counted_columns);
         total /= fmax((float)(high.y - high.x) * (wide.y - wide.x), 1.0f);
     }
-    output[output_offset + pixel_offset(out, pixel) + channel] = KIND == POOL_L2 ? sqrt(total) : total;
+    output[output_offset + pixel_offset(out, pixel) + channel] =
+        CONVERT(KIND == POOL_L2 ? sqrt(total) : total);
 }

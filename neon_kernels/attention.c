@@ -7,7 +7,7 @@
 // Queries of one head.
 typedef struct {
     int64_t batch, head, first, count;
-    float **queries, **scores, **outputs;
+    void **queries, **scores, **outputs;
 } QueryBlock;
 
 INLINE float *row_of(const Heads *heads, const QueryBlock *block, int64_t row, const Frame *frame) {
@@ -23,12 +23,12 @@ INLINE int64_t visible_keys(const AttentionArguments *args, int64_t query) {
 
 // outputs = inputs times the first `depth` rows and `columns` columns of a packed matrix of `full_depth`
 // rows.
-static void multiply(float **outputs, float **inputs, int64_t rows, const float *matrix, int64_t width,
+static void multiply(void **outputs, void **inputs, int64_t rows, const float *matrix, int64_t width,
                      int64_t depth, int64_t full_depth, int64_t columns) {
     Panel panel = {.rows = rows,
                    .taps = 1,
                    .depth = depth,
-                   .inputs = (const float *const *)inputs,
+                   .inputs = inputs,
                    .weight_pitch = width,
                    .outputs = outputs,
                    .low = -INFINITY,
@@ -73,7 +73,8 @@ static void attend(const AttentionArguments *args, const QueryBlock *block, cons
 
 EXPORT int32_t acl_attention(const AttentionArguments *args, const Window *window, const Frame *frame) {
     const uint64_t float_mode = flush_denormals();
-    float *scores = frame->scratch, **pointers = (float **)(scores + args->row_block * args->score_pitch);
+    float *scores = frame->scratch;
+    void **pointers = (void **)(scores + args->row_block * args->score_pitch);
     QueryBlock block = {
         .queries = pointers, .scores = pointers + args->row_block, .outputs = pointers + 2 * args->row_block};
     for (int64_t row = 0; row < args->row_block; row++)

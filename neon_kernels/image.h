@@ -42,35 +42,71 @@ INLINE Pixel first_input(const Convolution *convolution, Pixel output) {
                    input_index(&convolution->horizontal, output.x, 0)};
 }
 
-// Points at a block of pixels, row by row. Those outside the image point at `outside`.
-INLINE void point_at_block(float **pointers, const Image *image, float *data, Pixel corner, int height,
-                           int width, float *outside) {
-    const int64_t origin = pixel_offset(image, corner), row_pitch = image->row_pitch,
-                  pitch = image->pixel_pitch;
-    const int64_t image_height = image->height, image_width = image->width;
+INLINE Pixel next_pixel(const Image *image, Pixel pixel) {
+    if (++pixel.x < image->width)
+        return pixel;
+    return pixel.y + 1 < image->height ? (Pixel){pixel.batch, pixel.y + 1, 0}
+                                       : (Pixel){pixel.batch + 1, 0, 0};
+}
+
+// An image in this call's memory. Pixels beyond its edges are at `outside`.
+typedef struct {
+    const Image *image;
+    char *data; // null for an image that is left out
+    int64_t item_size;
+    void *outside;
+} Canvas;
+
+// From `offset` elements into the image.
+INLINE Canvas canvas_of(const Image *image, int64_t offset, int64_t item_size, void *outside,
+                        const Frame *frame) {
+    char *data = resolve(frame, image->data);
+    return (Canvas){image, data ? data + offset * item_size : NULL, item_size, outside};
+}
+
+// Points at a block of pixels, row by row.
+INLINE void point_at_block(void **pointers, Canvas canvas, Pixel corner, int height, int width) {
+    const Image image = *canvas.image;
+    const int64_t origin = pixel_offset(&image, corner);
     UNROLL for (int y = 0; y < height; y++) {
-        const int64_t valid_width = within(corner.y + y, image_height) ? image_width : 0;
-        UNROLL for (int x = 0; x < width; x++) pointers[y * width + x] =
-            within(corner.x + x, valid_width) ? data + (origin + y * row_pitch + x * pitch) : outside;
+        const int64_t valid_width = within(corner.y + y, image.height) ? image.width : 0;
+        UNROLL for (int x = 0; x < width; x++) {
+            const int64_t offset = origin + y * image.row_pitch + x * image.pixel_pitch;
+            pointers[y * width + x] =
+                within(corner.x + x, valid_width) ? canvas.data + offset * canvas.item_size : canvas.outside;
+        }
     }
 }
 
 // Points at `count` pixels of one row, `step` apart.
-INLINE void point_along_row(float **pointers, const Image *image, float *data, Pixel first, int64_t step,
-                            int64_t count, float *outside) {
-    const int64_t width = within(first.y, image->height) ? image->width : 0;
-    const int64_t origin = pixel_offset(image, first), pitch = step * image->pixel_pitch;
+INLINE void point_along_row(void **pointers, Canvas canvas, Pixel first, int64_t step, int64_t count) {
+    const int64_t width = within(first.y, canvas.image->height) ? canvas.image->width : 0;
+    const int64_t origin = pixel_offset(canvas.image, first) * canvas.item_size;
+    const int64_t pitch = step * canvas.image->pixel_pitch * canvas.item_size;
     for (int64_t i = 0; i < count; i++)
-        pointers[i] = within(first.x + i * step, width) ? data + (origin + i * pitch) : outside;
+        pointers[i] = within(first.x + i * step, width) ? canvas.data + (origin + i * pitch) : canvas.outside;
+}
+
+// Points at what each tap reads for `count` outputs of one row. One tap's pointers are `pitch` after the
+// last's.
+INLINE void point_at_taps(void **pointers, int64_t pitch, const Convolution *conv, Canvas input, Pixel first,
+                          int64_t count) {
+    for (int64_t ky = 0; ky < conv->vertical.taps; ky++) {
+        for (int64_t kx = 0; kx < conv->horizontal.taps; kx++, pointers += pitch) {
+            const Pixel source = {first.batch, input_index(&conv->vertical, first.y, ky),
+                                  input_index(&conv->horizontal, first.x, kx)};
+            point_along_row(pointers, input, source, conv->horizontal.stride, count);
+        }
+    }
 }
 
 // The part of an activation that does not stay in registers, over pixels that were just written.
-INLINE void activate_pixels(const Activation *activation, float *const *pixels, int64_t pixel_count,
+INLINE void activate_pixels(const Activation *activation, void *const *pixels, int64_t pixel_count,
                             int64_t channel, int64_t channel_count) {
     if (!activation->operation)
         return;
     for (int64_t i = 0; i < pixel_count; i++) {
-        const void *values = pixels[i] + channel;
-        activation->operation(channel_count, pixels[i] + channel, &values, activation->parameters);
+        float *values = (float *)pixels[i] + channel;
+        activation->operation(channel_count, values, &(const void *){values}, activation->parameters);
     }
 }

@@ -1,24 +1,39 @@
-// The product of some rows with one panel of packed weights, which gemm and Winograd both run on.
+// The product of some rows with one panel of packed weights, which gemm, Winograd and attention all run on.
 #pragma once
 
-#include "simd/simd.h"
+#include "api/quantized.h"
+#include "api/tiles.h"
+#include "simd/narrow.h"
 
-// outputs[row] = clamp(inputs[...][row] * weights + bias + addends[row]).
-// Rows come as pointers, so a convolution's input is never unfolded.
+// outputs[row] = clamp(inputs[...][row] * weights + bias + addends[row]), or for integers as `requantization`
+// says. Rows come as pointers, so a convolution's input is never unfolded. Depths, offsets and pitches count
+// words.
 typedef struct {
     int64_t rows, columns;
     int64_t taps, depth;
-    const float *const *inputs; // [tap * tap_pitch + row]
+    void *const *inputs; // [tap * tap_pitch + row]
     int64_t tap_pitch;
     int64_t input_offset; // added to each input pointer
     const float *weights; // [tap][depth][weight_pitch], readable to the end of the last vector
     int64_t weight_pitch;
-    const float *bias;           // or null
-    const float *const *addends; // or null
-    float *const *outputs;
-    int64_t output_offset; // added to each addend and output pointer
+    const float *bias;    // or null; int32 for integers
+    void *const *addends; // or null
+    void *const *outputs;
+    int64_t output_offset; // in elements, added to each addend and output pointer
     float low, high;
+
+    const Requantization *requantization;
+    const float *multipliers;
+    const float *corrections; // int32, or null
 } Panel;
 
-// Also prefetches as many weights again, from after the panel's own.
-void multiply_panel(const Panel *panel);
+// Each also prefetches as many weights again, from after the panel's own.
+typedef void PanelProduct(const Panel *panel);
+PanelProduct multiply_panel, multiply_panel_bfloat16, multiply_panel_float16;
+PanelProduct multiply_panel_int16, multiply_panel_int8, multiply_panel_int8_matrix;
+
+// Null if this instruction set has no such product.
+PanelProduct *panel_product(Product product);
+
+// The rows of a tile, which are GEMM_VECTORS apart in `sums`.
+void requantize_tile(const Panel *panel, const vec *sums, int64_t first_row, int rows);

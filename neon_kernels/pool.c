@@ -1,16 +1,9 @@
 // Max, average and L2 pooling.
 #include <math.h>
 
-#include "image.h"
+#include "pool.h"
 
 #define BLOCK_VECTORS 4
-
-// The input pixels of one output.
-typedef struct {
-    const float *data;
-    int64_t offset, rows, columns, row_pitch, pixel_pitch;
-    float divisor;
-} Region;
 
 INLINE vec absorb(vec total, vec value, PoolKind kind) {
     return kind == POOL_MAX  ? vec_max(total, value)
@@ -28,8 +21,8 @@ INLINE void pool_channels(const Region *region, float *output, int64_t channel, 
         vec row[BLOCK_VECTORS];
         UNROLL for (int v = 0; v < vectors; v++) row[v] = kind == POOL_MAX ? totals[v] : identity;
         for (int64_t x = 0; x < region->columns; x++) {
-            const float *pixel =
-                region->data + (region->offset + y * region->row_pitch + x * region->pixel_pitch + channel);
+            const float *pixel = (const float *)region->data +
+                                 (region->offset + y * region->row_pitch + x * region->pixel_pitch + channel);
             UNROLL for (int v = 0; v < vectors; v++) row[v] =
                 absorb(row[v], vec_load_up_to(pixel + v * LANES, count), kind);
         }
@@ -41,34 +34,13 @@ INLINE void pool_channels(const Region *region, float *output, int64_t channel, 
     }
 }
 
-INLINE Region region_of(const PoolArguments *args, const float *input, Pixel pixel, PoolKind kind) {
-    const Slide *vertical = &args->vertical, *horizontal = &args->horizontal;
-    const Taps rows = taps_within(vertical, pixel.y, 0, args->input.height);
-    const Taps columns = taps_within(horizontal, pixel.x, 0, args->input.width);
-    const Pixel first = {pixel.batch, input_index(vertical, pixel.y, rows.first),
-                         input_index(horizontal, pixel.x, columns.first)};
-    Region region = {input,
-                     pixel_offset(&args->input, first),
-                     rows.count,
-                     columns.count,
-                     vertical->dilation * args->input.row_pitch,
-                     horizontal->dilation * args->input.pixel_pitch,
-                     1.0f};
-    if (kind != POOL_MAX) {
-        const int64_t counted =
-            taps_within(vertical, pixel.y, args->counted_rows.begin, args->counted_rows.end).count *
-            taps_within(horizontal, pixel.x, args->counted_columns.begin, args->counted_columns.end).count;
-        region.divisor = (float)max_i64(counted, 1);
-    }
-    return region;
-}
-
 INLINE void pool(const PoolArguments *args, const Window *window, const Frame *frame, PoolKind kind) {
     const float *input = resolve(frame, args->input.data);
     float *data = resolve(frame, args->output.data);
     const int64_t end = window->column_end;
     Pixel pixel = pixel_at(window->row_begin, args->output.height, args->output.width);
-    for (int64_t row = window->row_begin; row < window->row_end; row++) {
+    for (int64_t row = window->row_begin; row < window->row_end;
+         row++, pixel = next_pixel(&args->output, pixel)) {
         const Region region = region_of(args, input, pixel, kind);
         float *output = data + pixel_offset(&args->output, pixel);
         int64_t channel = window->column_begin;
@@ -76,8 +48,6 @@ INLINE void pool(const PoolArguments *args, const Window *window, const Frame *f
             pool_channels(&region, output, channel, BLOCK_VECTORS, LANES, kind);
         for (; channel < end; channel += LANES)
             pool_channels(&region, output, channel, 1, end - channel, kind);
-        if (++pixel.x == args->output.width)
-            pixel = pixel_at(row + 1, args->output.height, args->output.width);
     }
 }
 

@@ -58,13 +58,13 @@ INLINE Pixel tile_corner(const Image *output, int64_t index, int tile) {
     return (Pixel){cell.batch, cell.y * tile, cell.x * tile};
 }
 
-INLINE void transform_patch_channels(float *const *pixels, int64_t channel, int64_t count, float *target,
+INLINE void transform_patch_channels(void *const *pixels, int64_t channel, int64_t count, float *target,
                                      int64_t pitch, int tile) {
     const int patch = tile + 2;
     vec values[MAX_PATCH * MAX_PATCH];
     UNROLL for (int y = 0; y < patch; y++) {
         UNROLL for (int x = 0; x < patch; x++) values[y * patch + x] =
-            vec_load_up_to(pixels[y * patch + x] + channel, count);
+            vec_load_up_to((const float *)pixels[y * patch + x] + channel, count);
         transform_input(values + y * patch, 1, tile);
     }
     UNROLL for (int x = 0; x < patch; x++) {
@@ -78,10 +78,10 @@ INLINE void transform_patch(const WinogradArguments *args, int64_t index, float 
                             int tile) {
     const Convolution *conv = &args->convolution;
     const int64_t depth = conv->depth, pitch = args->input_pitch;
-    float *pixels[MAX_PATCH * MAX_PATCH];
-    point_at_block(pixels, &conv->input, resolve(frame, conv->input.data),
-                   first_input(conv, tile_corner(&conv->output, index, tile)), tile + 2, tile + 2,
-                   resolve(frame, conv->zeros));
+    void *pixels[MAX_PATCH * MAX_PATCH];
+    const Canvas input = canvas_of(&conv->input, 0, sizeof(float), resolve(frame, conv->zeros), frame);
+    point_at_block(pixels, input, first_input(conv, tile_corner(&conv->output, index, tile)), tile + 2,
+                   tile + 2);
     int64_t channel = 0;
     for (; channel + LANES <= depth; channel += LANES)
         transform_patch_channels(pixels, channel, LANES, target, pitch, tile);
@@ -91,7 +91,7 @@ INLINE void transform_patch(const WinogradArguments *args, int64_t index, float 
 
 // Where one tile's results go, from the first column of a panel on.
 typedef struct {
-    float *outputs[MAX_TILE * MAX_TILE], *residuals[MAX_TILE * MAX_TILE];
+    void *outputs[MAX_TILE * MAX_TILE], *residuals[MAX_TILE * MAX_TILE];
     const float *bias;
     bool has_residual;
     float low, high;
@@ -112,8 +112,8 @@ INLINE void finish_tile_channels(const TileTarget *target, const float *products
         UNROLL for (int x = 0; x < tile; x++) {
             vec sum = values[y * patch + x] + bias;
             if (target->has_residual)
-                sum += vec_load_up_to(target->residuals[y * tile + x] + channel, count);
-            vec_store_up_to(target->outputs[y * tile + x] + channel,
+                sum += vec_load_up_to((const float *)target->residuals[y * tile + x] + channel, count);
+            vec_store_up_to((float *)target->outputs[y * tile + x] + channel,
                             vec_clamp(sum, target->low, target->high), count);
         }
     }
@@ -123,16 +123,17 @@ INLINE void finish_tile(const WinogradArguments *args, int64_t index, const floa
                         int64_t columns, float *spare, const Frame *frame, int tile) {
     const Convolution *conv = &args->convolution;
     const Pixel corner = tile_corner(&conv->output, index, tile);
-    float *output = resolve(frame, conv->output.data), *residual = resolve(frame, conv->residual.data);
+    const Canvas residual = canvas_of(&conv->residual, column, sizeof(float), spare, frame);
     const float *bias = resolve(frame, conv->bias);
     TileTarget target;
     target.bias = bias ? bias + column : NULL;
-    target.has_residual = residual != NULL;
+    target.has_residual = residual.data != NULL;
     target.low = conv->activation.low;
     target.high = conv->activation.high;
-    point_at_block(target.outputs, &conv->output, output + column, corner, tile, tile, spare);
-    if (residual)
-        point_at_block(target.residuals, &conv->residual, residual + column, corner, tile, tile, spare);
+    point_at_block(target.outputs, canvas_of(&conv->output, column, sizeof(float), spare, frame), corner,
+                   tile, tile);
+    if (residual.data)
+        point_at_block(target.residuals, residual, corner, tile, tile);
 
     int64_t channel = 0;
     for (; channel + LANES <= columns; channel += LANES)
@@ -148,7 +149,7 @@ INLINE void convolve(const WinogradArguments *args, const Window *window, const 
     float *inputs = frame->scratch;
     float *products = inputs + positions * args->input_pitch;
     float *spare = products + positions * args->product_pitch;
-    float **input_rows = (float **)(spare + width), **product_rows = input_rows + args->tile_block;
+    void **input_rows = (void **)(spare + width), **product_rows = input_rows + args->tile_block;
     for (int64_t t = 0; t < args->tile_block; t++) {
         input_rows[t] = inputs + t * ceil_div(conv->depth, LANES) * LANES;
         product_rows[t] = products + t * width;
@@ -156,7 +157,7 @@ INLINE void convolve(const WinogradArguments *args, const Window *window, const 
 
     Panel panel = {.taps = 1,
                    .depth = conv->depth,
-                   .inputs = (const float *const *)input_rows,
+                   .inputs = input_rows,
                    .weight_pitch = width,
                    .outputs = product_rows,
                    .low = -INFINITY,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar
 
-from arm_compute_py.core.cpu_info import level2_cache_bytes
+from arm_compute_py.core.cpu_info import cpu_features, level2_cache_bytes
 from arm_compute_py.core.kernel import Command, KernelT, Variant
 from arm_compute_py.core.library import NATIVE_FOLDER, Library, ffi
 from arm_compute_py.core.window import Window, ceil_div
@@ -14,6 +14,8 @@ from arm_compute_py.core.window import Window, ceil_div
 MIN_PIECE_CYCLES = 4_000
 # Several pieces for each worker let the fast ones take over from the slow.
 PIECES_PER_THREAD = 4
+# In the order of C's `Product`.
+PRODUCTS = ("float32", "bfloat16", "float16", "int16", "int8", "int8_matrix")
 
 
 @cache
@@ -39,6 +41,11 @@ class CpuDevice:
             vectors * self.lanes: tiles.gemm_rows[vectors - 1] for vectors in range(1, tiles.gemm_vectors + 1)
         }
         """The height of the register tile, by its width in columns."""
+        self.products = frozenset(name for name, present in zip(PRODUCTS, tiles.has_product, strict=True) if present)
+        if not cpu_features() & {"bf16", "avx512_bf16"}:
+            self.products -= {"bfloat16"}
+        self.int8_input_is_signed = bool(tiles.int8_input_is_signed)
+        self.int16_weights_are_planar = bool(tiles.int16_weights_are_planar)
 
     def kernel(self, name: str) -> Any:
         return self.library.function(f"acl_{name}", "Kernel")

@@ -1,5 +1,6 @@
 """What this machine's CPU can do, and how much of it this process may use."""
 
+import ctypes
 import math
 import os
 import platform
@@ -17,11 +18,28 @@ CONTROL_GROUPS = Path("/sys/fs/cgroup")
 
 # What each kernel library needs, as Linux names it, best first.
 _AVX2 = frozenset({"avx2", "fma", "f16c", "bmi1", "bmi2", "movbe"})
+_AVX512 = _AVX2 | {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"}
+_ARMV8_2 = frozenset({"asimd", "atomics", "asimdrdm", "asimdhp", "asimddp"})
 REQUIRED_FEATURES = {
-    "avx512": _AVX2 | {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"},
+    "avx512_vnni": _AVX512 | {"avx512_vnni"},
+    "avx512": _AVX512,
     "avx2": _AVX2,
+    "armv8.6": _ARMV8_2 | {"i8mm", "bf16"},
+    "armv8.2": _ARMV8_2,
     "armv8.0": frozenset({"asimd"}),
     "portable": frozenset[str](),
+}
+
+
+AT_HWCAP, AT_HWCAP2 = 16, 26
+# Each feature's word and bit in Linux's auxiliary vector, and its name on macOS.
+ARM_FEATURES = {
+    "atomics": (AT_HWCAP, 8, "LSE"),
+    "asimdhp": (AT_HWCAP, 10, "FP16"),
+    "asimdrdm": (AT_HWCAP, 12, "RDM"),
+    "asimddp": (AT_HWCAP, 20, "DotProd"),
+    "i8mm": (AT_HWCAP2, 13, "I8MM"),
+    "bf16": (AT_HWCAP2, 14, "BF16"),
 }
 
 
@@ -29,11 +47,22 @@ REQUIRED_FEATURES = {
 def cpu_features() -> frozenset[str]:
     """Features that both the CPU and the operating system support."""
     if platform.machine() in ("aarch64", "arm64"):
-        return frozenset({"asimd"})  # every 64-bit Arm application core has NEON
+        return frozenset({"asimd", *_arm_features()})  # every 64-bit Arm application core has NEON
     if sys.platform == "darwin":
-        query = ["sysctl", "-n", "machdep.cpu.features", "machdep.cpu.leaf7_features"]
-        return frozenset(subprocess.run(query, capture_output=True, text=True, check=False).stdout.lower().split())
+        return frozenset(_sysctl("machdep.cpu.features", "machdep.cpu.leaf7_features").lower().split())
     return frozenset(_cpuinfo_field("flags").split())
+
+
+def _arm_features() -> list[str]:
+    if sys.platform == "darwin":
+        listed = _sysctl("hw.optional.arm")
+        return [name for name, (_, _, feature) in ARM_FEATURES.items() if f"FEAT_{feature}: 1" in listed]
+    read_word = ctypes.CDLL(None).getauxval
+    return [name for name, (word, bit, _) in ARM_FEATURES.items() if read_word(word) >> bit & 1]
+
+
+def _sysctl(*names: str) -> str:
+    return subprocess.run(["sysctl", *names], capture_output=True, text=True, check=False).stdout
 
 
 def cpu_name() -> str:

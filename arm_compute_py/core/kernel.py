@@ -9,6 +9,7 @@ from dataclasses import dataclass, fields, is_dataclass
 from functools import cache, cached_property
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar, cast
 
+from arm_compute_py.core.data_types import DataType
 from arm_compute_py.core.view import View
 
 T = TypeVar("T")
@@ -82,9 +83,14 @@ class Planner(Protocol[DeviceT_co]):
         """The view, or a copy of it in C order, which is shared by all who ask."""
 
     def prepare(
-        self, packing: str, source: View, shape: Sequence[int], write: Callable[["Planner[Any]", View, View], None]
+        self,
+        packing: str,
+        source: View,
+        shape: Sequence[int],
+        write: Callable[["Planner[Any]", View, View], None],
+        dtype: DataType | None = None,
     ) -> View:
-        """A new tensor that `write(planner, source, result)` fills.
+        """A new tensor, by default of the source's type, that `write(planner, source, result)` fills.
 
         For a constant that happens now, and plans that name the same `packing` of it share the result.
         Otherwise it happens in every run.

@@ -196,6 +196,15 @@ class View:
             remaining, stride = remaining // extent, stride * extent
         return self.restride(shape, strides[::-1])
 
+    def as_words(self, dtype: DataType) -> "View":
+        """Runs of adjacent elements along the last axis, each as one of a wider type. They must be aligned."""
+        count = dtype.itemsize // self.dtype.itemsize
+        shape, strides = (
+            (*self.shape[:-1], self.shape[-1] // count),
+            (*(stride // count for stride in self.strides[:-1]), 1),
+        )
+        return View(self.storage, dtype, shape, strides, self.offset // count)
+
     def restride(self, shape: Sequence[int], strides: Sequence[int], shift: int = 0) -> "View":
         return View(self.storage, self.dtype, tuple(shape), tuple(strides), self.offset + shift, self.quantization)
 

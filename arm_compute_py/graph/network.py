@@ -12,7 +12,7 @@ from arm_compute_py.graph import passes
 from arm_compute_py.graph.nodes import Model, Tracer
 from arm_compute_py.graph.preprocess import Preprocess
 from arm_compute_py.runtime.cache import RecentlyUsed
-from arm_compute_py.runtime.context import Context, default_context
+from arm_compute_py.runtime.context import PRECISIONS, Context, default_context
 from arm_compute_py.runtime.plan import Plan
 from arm_compute_py.runtime.program import Program, Result
 from arm_compute_py.runtime.tensor import as_operand
@@ -46,12 +46,13 @@ class Network:
         preprocess: Preprocess | None = None,
         optimize: bool = True,
     ) -> None:
-        require_choice("precision", precision, (None, "fp32"))
+        require_choice("precision", precision, PRECISIONS)
         if preprocess is not None:
             require_instance("preprocess", preprocess, Preprocess)
         self.inputs = dict(inputs)
         self.preprocess = preprocess
         self._context = _choose_context("cpu" if target == "auto" and context is None else target, threads, context)
+        self.precision = precision or self._context.precision
         self._optimize = optimize
         self._resized = any(value.info != inputs[name] for name, value in model.inputs.items())
         self._model: Model | None = passes.optimize(model) if optimize else passes.remove_dead_nodes(model)
@@ -158,7 +159,7 @@ class Network:
             name: View.of_info(TensorInfo(shape, info.dtype, info.quantization))
             for (name, info), shape in zip(self.inputs.items(), shapes, strict=True)
         }
-        tracer = Tracer({self.model.inputs[name]: view for name, view in views.items()})
+        tracer = Tracer({self.model.inputs[name]: view for name, view in views.items()}, self.precision)
         tracer.lower(self.model.nodes)
         return tracer.program, views, {name: tracer.result_of(value) for name, value in self.model.outputs.items()}
 

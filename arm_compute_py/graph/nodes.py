@@ -48,8 +48,8 @@ class Model:
 class Tracer:
     """Lowers nodes to a program, and remembers the view of each value."""
 
-    def __init__(self, inputs: Mapping[Value, View]) -> None:
-        self.program = Program()
+    def __init__(self, inputs: Mapping[Value, View], precision: str | None = None) -> None:
+        self.program = Program(precision)
         self._results: dict[Value, Result] = dict(inputs)
 
     def lower(self, nodes: Iterable[Node]) -> None:

@@ -6,7 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from arm_compute_py.core.errors import Error, require_instance
+from arm_compute_py.core.errors import Error, require_choice, require_instance
 from arm_compute_py.core.kernel import Kernel, Variant
 from arm_compute_py.runtime.backend import Allocator, Backend
 from arm_compute_py.runtime.cache import RecentlyUsed
@@ -18,6 +18,7 @@ from arm_compute_py.runtime.tuning.file import DEFAULT_NAME, TunerFile
 from arm_compute_py.runtime.weights import WeightStore
 
 CACHED_LAYERS = 256
+PRECISIONS = (None, "fp32", "fp16", "bf16")
 
 Place: TypeAlias = str | os.PathLike[str] | Literal[False] | None
 """A path, False for none, or None for the default."""
@@ -32,6 +33,7 @@ class Context:
         cores: Pins the workers to these cores. The calling thread stays where it is, and counts as the first.
         scheduler: Replaces the CPU's workers. It gets each command's pieces, as a list of callables to run.
         allocator: From a size in bytes to a buffer, for Tensors, intermediates and packed weights.
+        precision: "fp16" or "bf16" lets convolutions and matrix products round their operands, where that is faster.
         memory_limit: In bytes. A plan whose weights and intermediates need more is refused.
         cache_dir: For built OpenCL programs and tuning results. False keeps none, and the default is
             `ARM_COMPUTE_CACHE_DIR` or the user's cache folder.
@@ -50,6 +52,7 @@ class Context:
         cores: Sequence[int] | None = None,
         scheduler: RunPieces | None = None,
         allocator: Allocator | None = None,
+        precision: str | None = None,
         memory_limit: int | None = None,
         cache_dir: Place = None,
         tuner_file: Place = None,
@@ -57,7 +60,9 @@ class Context:
         instruction_set: str | None = None,
         variants: Iterable[str] = (),
     ) -> None:
+        require_choice("precision", precision, PRECISIONS)
         self.target = target
+        self.precision = precision
         self.cache_dir = default_cache_dir() if cache_dir is None else _path("cache_dir", cache_dir)
         self.backend: Backend
         if target == "cpu" and queue is None:
@@ -78,6 +83,7 @@ class Context:
         self.tuning = TunedChoices(self.backend.device, _tuner_file(tuner_file, self.cache_dir))
         self._options: dict[str, Any] = {
             "threads": threads,
+            "precision": precision,
             "memory_limit": memory_limit,
             "tuner_file": tuner_file,
             "variants": self.forced_variants,

@@ -5,15 +5,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
-from typing import Any
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
-from arm_compute_py.core.errors import Error, naming
+from arm_compute_py.core.data_types import data_type
+from arm_compute_py.core.errors import Error, naming, require_instance
+from arm_compute_py.core.narrow import NarrowType
+from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.context import Context, given_or_default
 from arm_compute_py.runtime.layer import Layer
+from arm_compute_py.runtime.narrow_operands import can_move, leading_type, narrowed, result_type, tagged, widen_operands
 from arm_compute_py.runtime.plan import Plan
 from arm_compute_py.runtime.program import Program, Result
 from arm_compute_py.runtime.tensor import Tensor, as_operand, constant_view
@@ -24,7 +28,19 @@ _PLAIN_ATTRIBUTES: dict[object, tuple[Any, str]] = {float: (int | float, "a numb
 
 @dataclass(frozen=True, kw_only=True)
 class Function(ABC):
-    """An operator and its attributes. A subclass is a frozen dataclass that defines `lower`."""
+    """An operator and its attributes. A subclass is a frozen dataclass that defines `lower`.
+
+    Quantized and float16 operands stand for float32, and the results are rounded to the type of the first operand,
+    unless `output_quantization` or `output_dtype` say otherwise.
+    """
+
+    narrow_types: ClassVar[str] = "widen"
+    """What `lower` sees of quantized and float16 operands. With "widen" it sees float32, as above. "widen_inputs"
+    leaves the results float32 by default. With "move" it sees them as they are, and results of the first operand's
+    type get its quantization. With "own" it sees to everything itself."""
+
+    output_quantization: QuantizationInfo | None = None
+    output_dtype: str | None = None
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -33,6 +49,10 @@ class Function(ABC):
             if not isinstance(value, accepted):
                 raise Error(f"{type(self).__name__}: {field.name} is {value!r}, expected {expected}")
             object.__setattr__(self, field.name, value)
+        if self.output_quantization is not None:
+            require_instance("output_quantization", self.output_quantization, QuantizationInfo)
+        if self.output_dtype is not None:
+            object.__setattr__(self, "output_dtype", data_type(self.output_dtype).name)
 
     @abstractmethod
     def lower(self, program: Program, /, *inputs: Any, **unused: Any) -> Result | tuple[Result, ...]:
@@ -78,11 +98,12 @@ class Function(ABC):
         views = [
             View.of_info(operand) if isinstance(operand, TensorInfo) else constant_view(operand) for operand in inputs
         ]
-        program = Program()
+        context = given_or_default(context)
+        program = Program(context.precision)
         results = self.apply(program, views)
         named_inputs = {_operand_name(type(self), index): view for index in positions if (view := views[index])}
         named_outputs = {f"result {index}": result for index, result in enumerate(results)}
-        return Layer(Plan(given_or_default(context), program, named_inputs, named_outputs), positions)
+        return Layer(Plan(context, program, named_inputs, named_outputs), positions)
 
     def bind(self, *operands: object, name: str | None = None) -> "Binding":
         """For a `Stream`. Operands are streams, arrays or `.npy` paths. With no stream, its tail comes first."""
@@ -94,8 +115,24 @@ class Function(ABC):
         program.layer = name or kind
         with naming(f"{kind} {name!r}" if name else kind):
             _check_operands(type(self), inputs)
-            results = self.lower(program, *inputs)
-        return results if isinstance(results, tuple) else (results,)
+            return self._lower_any_types(program, cast(Sequence[View | None], inputs))
+
+    def default_quantization(self, leading: NarrowType) -> QuantizationInfo | None:
+        """Of the result, where the first operand's would not suit its range."""
+        return None
+
+    def _lower_any_types(self, program: Program, operands: Sequence[View | None]) -> tuple[Result, ...]:
+        if self.narrow_types == "own":
+            return _as_tuple(self.lower(program, *operands))
+        leading = leading_type(operands)
+        if self.narrow_types == "move" and not (self.output_quantization or self.output_dtype) and can_move(operands):
+            return tuple(tagged(result, leading) for result in _as_tuple(self.lower(program, *operands)))
+        names = (_operand_name(type(self), index) for index in range(len(operands)))
+        results = _as_tuple(self.lower(program, *widen_operands(program, names, operands)))
+        leading = None if self.narrow_types == "widen_inputs" else leading
+        quantization = self.output_quantization or (self.default_quantization(leading) if leading else None)
+        kind = result_type(leading, self.output_dtype, quantization)
+        return tuple(narrowed(program, result, kind) for result in results)
 
 
 @dataclass(frozen=True)
@@ -103,6 +140,10 @@ class Binding:
     function: Function
     operands: tuple[object, ...]
     name: str | None
+
+
+def _as_tuple(results: Result | tuple[Result, ...]) -> tuple[Result, ...]:
+    return results if isinstance(results, tuple) else (results,)
 
 
 def _hashable(value: object) -> object:

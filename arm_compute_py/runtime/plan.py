@@ -54,7 +54,7 @@ class Plan:
         for (program.layer, view), target in zip(ends, targets, strict=True):
             program.place(view, target)
 
-        self.steps = passes.optimize(program.steps, [*inputs.values(), *targets]) if optimize else program.steps
+        self.steps = passes.optimize(program.steps, [*inputs.values(), *targets], fuse=optimize)
         self.input_storages = [view.storage for view in inputs.values()]
         self.output_storages = [view.storage for view in targets]
         self._link()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from arm_compute_py.core.data_types import INT32
+from arm_compute_py.core.data_types import INT32, DataType
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernel import Command, Device, Kernel, Planner, Variant
 from arm_compute_py.core.kernels.copy import CopyKernel
@@ -62,12 +62,17 @@ class CommandPlanner:
         )
 
     def prepare(
-        self, packing: str, source: View, shape: Sequence[int], write: Callable[[Planner[Any], View, View], None]
+        self,
+        packing: str,
+        source: View,
+        shape: Sequence[int],
+        write: Callable[[Planner[Any], View, View], None],
+        dtype: DataType | None = None,
     ) -> View:
         prepared = self._prepared.setdefault(source.storage, {})
         if (packing, source) in prepared:
             return prepared[packing, source]
-        result = View.empty(shape, source.dtype)
+        result = View.empty(shape, source.dtype if dtype is None else dtype)
         if source.is_constant and self._packs_constants:
             self._weight_bytes += result.storage.nbytes
             self._check_limit(self._weight_bytes)

@@ -1,7 +1,8 @@
 // Arguments of the kernels that slide a window over channels-last pictures.
 #pragma once
 
-#include "call.h"
+#include "quantized.h"
+#include "tiles.h"
 
 // Pitches are in elements. The channels of a pixel are adjacent.
 typedef struct {
@@ -30,13 +31,17 @@ typedef struct {
     Slide vertical, horizontal;
     int64_t depth, channels; // of one group's input and output
     Activation activation;
+    Requantization requantization; // for integers, instead of the activation
 } Convolution;
 
-// Rows are output pixels, one group after another. Columns are channels, and begin at a panel.
-// Weights are [group][panel][tap][depth][panel_width]. Needs (taps + 2) * row_block pointers of scratch.
+// Rows are output pixels, one group after another. Columns are channels, and begin at a panel. Depths count
+// words. Weights are [group][panel][tap][depth][panel_width]. Needs (taps + 2) * row_block pointers of
+// scratch.
 typedef struct {
     Convolution convolution;
-    int64_t weights_group_pitch, bias_group_pitch;
+    Product product;
+    int64_t input_size, output_size; // of an element, in bytes
+    int64_t weights_group_pitch;
     int64_t panel_width;
     int64_t row_block, tap_block, depth_block;
 } GemmArguments;
@@ -58,7 +63,7 @@ typedef struct {
 } WinogradWeightsArguments;
 
 // Depthwise takes a Convolution. Rows are output rows, and columns channels, which begin at a vector.
-// Weights are [vector][tap][lane]. Needs 4 * taps pointers and a pixel of scratch.
+// Weights are floats, for bytes too, as [vector][tap][lane]. Needs 4 * taps pointers and a pixel of scratch.
 
 typedef enum { POOL_MAX, POOL_AVERAGE, POOL_L2 } PoolKind;
 

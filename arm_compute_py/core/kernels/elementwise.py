@@ -6,8 +6,9 @@ from typing import Any
 from arm_compute_py.core.cpu import CpuCommand, CpuDevice, CpuVariant
 from arm_compute_py.core.data_types import FLOAT64
 from arm_compute_py.core.errors import Error
-from arm_compute_py.core.kernel import Kernel, Planner
+from arm_compute_py.core.kernel import Kernel, Planner, map_views
 from arm_compute_py.core.kernels.cl_chain import chain_launch
+from arm_compute_py.core.kernels.copy import CopyKernel
 from arm_compute_py.core.kernels.expression import Expression, Operand
 from arm_compute_py.core.kernels.strided import BYTES_PER_CYCLE, simplify, space_argument, split_space, strided_argument
 from arm_compute_py.core.library import declared
@@ -28,6 +29,12 @@ class ElementwiseKernel(Kernel):
     @property
     def in_place(self) -> list[tuple[View, View]]:
         return [(view, self.output) for view in self.expression.inputs()]
+
+
+def assignment(value: Operand, output: View) -> Kernel:
+    """The kernel that writes a view or an expression, whose inputs broadcast to the output."""
+    broadcast = map_views(value, lambda view: view.broadcast_to(output.shape))
+    return CopyKernel(broadcast, output) if isinstance(broadcast, View) else ElementwiseKernel(broadcast, output)
 
 
 def fits_one_kernel(expression: Expression) -> bool:

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from arm_compute_py.core.cpu import CpuCommand, CpuDevice, CpuVariant
+from arm_compute_py.core.data_types import FLOAT32, Array
 from arm_compute_py.core.kernel import Kernel, Planner
 from arm_compute_py.core.kernels.copy import with_adjacent_columns
 from arm_compute_py.core.kernels.spatial import Slide, image_argument, image_struct
 from arm_compute_py.core.library import declared
-from arm_compute_py.core.opencl import Argument, FlatVariant, Launch, OpenClDevice, source
+from arm_compute_py.core.opencl import Argument, FlatVariant, Launch, OpenClDevice, source, type_name
 from arm_compute_py.core.view import View
 from arm_compute_py.core.window import ceil_div
 
@@ -16,7 +19,10 @@ POOL_KINDS = ("max", "average", "l2")
 
 @dataclass(frozen=True)
 class PoolKernel(Kernel):
-    """Views are (batch, height, width, channel), and the output's channels are adjacent. Padding is never read."""
+    """Views are (batch, height, width, channel), and the output's channels are adjacent. Padding is never read.
+
+    The type is float32, or for "max" uint8 or int8.
+    """
 
     family = "pool"
     takes_any_pitch = True
@@ -29,6 +35,19 @@ class PoolKernel(Kernel):
     counted_rows: tuple[int, int]
     counted_columns: tuple[int, int]
     """A mean divides by the number of taps in these half-open ranges of the input's coordinates."""
+
+    def divisors(self) -> Array:
+        """For each row and column of the output."""
+        counts = []
+        for slide, outputs, (begin, end) in (
+            (self.vertical, self.output.shape[1], self.counted_rows),
+            (self.horizontal, self.output.shape[2], self.counted_columns),
+        ):
+            places = np.add.outer(
+                np.arange(outputs) * slide.stride - slide.padding, np.arange(slide.taps) * slide.dilation
+            )
+            counts.append(((begin <= places) & (places < end)).sum(axis=1))
+        return np.asarray(np.outer(*counts).clip(min=1))
 
 
 @dataclass(frozen=True)
@@ -50,7 +69,14 @@ class CpuPool(CpuVariant[PoolKernel]):
         pixels = kernel.output.size // channels
         cycles = 3 * pixels * ceil_div(channels, device.lanes) * kernel.vertical.taps * kernel.horizontal.taps
         pieces = device.split(pixels, channels, cycles, column_step=4 * device.lanes)
-        planner.add(CpuCommand(device.kernel("pool"), "PoolArguments", arguments, pieces))
+        planner.add(
+            CpuCommand(
+                device.kernel("pool" if kernel.input.dtype == FLOAT32 else f"pool_{kernel.input.dtype}"),
+                "PoolArguments",
+                arguments,
+                pieces,
+            )
+        )
 
 
 @dataclass(frozen=True)
@@ -59,10 +85,18 @@ class ClPool(FlatVariant[PoolKernel]):
 
     def emit(self, kernel: PoolKernel, planner: Planner[OpenClDevice]) -> None:
         image, output = with_adjacent_columns(kernel.input, planner), kernel.output
+        name = type_name(output.dtype)
+        convert = "" if output.dtype == FLOAT32 else f"convert_{name}_sat"
         arguments: list[Argument] = [image, image_struct(image), output, image_struct(output), output.shape[-1]]
         arguments += [kernel.vertical, kernel.horizontal, kernel.counted_rows, kernel.counted_columns]
         planner.add(
-            Launch(source("pool.cl", KIND=f"POOL_{kernel.kind.upper()}"), "pool", arguments, (output.size,), self.group)
+            Launch(
+                source("pool.cl", KIND=f"POOL_{kernel.kind.upper()}", TYPE=name, CONVERT=convert),
+                "pool",
+                arguments,
+                (output.size,),
+                self.group,
+            )
         )
 
 

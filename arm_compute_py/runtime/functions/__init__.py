@@ -16,6 +16,7 @@ from arm_compute_py.runtime.functions.movement import *
 from arm_compute_py.runtime.functions.normalization import *
 from arm_compute_py.runtime.functions.pooling import *
 from arm_compute_py.runtime.functions.proposals import *
+from arm_compute_py.runtime.functions.quantization import *
 from arm_compute_py.runtime.functions.recurrent import *
 from arm_compute_py.runtime.functions.reduction import *
 from arm_compute_py.runtime.functions.regions import *

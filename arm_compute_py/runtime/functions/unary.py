@@ -159,6 +159,8 @@ class Cast(Function):
     | bool | whether x is not zero |
     """
 
+    narrow_types = "own"
+
     dtype: DTypeLike
     _: KW_ONLY
     policy: str = "wrap"

@@ -16,7 +16,7 @@ def fuse_epilogues(flow: Dataflow) -> None:
             if producer is None or not (view.steps_like(kernel.output) and kernel.output.covers_storage):
                 continue
             convolution = flow.steps[producer].kernel
-            if isinstance(convolution, ConvolutionKernel) and (fused := _absorb(convolution, view, kernel.expression)):
+            if type(convolution) is ConvolutionKernel and (fused := _absorb(convolution, view, kernel.expression)):
                 output = replace(fused.output, storage=kernel.output.storage)
                 flow.replace(index, replace(fused, output=output), flow.remove(producer).layer)
                 break
@@ -37,11 +37,11 @@ def _absorb(convolution: ConvolutionKernel, result: View, operand: Operand) -> C
     [addend] = others
     if not isinstance(addend, View) or addend.storage is result.storage:
         return None
-    residual = _seen_as(addend, result, convolution.output)
+    residual = seen_as(addend, result, convolution.output)
     return replace(convolution, residual=residual) if residual and residual.has_adjacent_columns else None
 
 
-def _seen_as(addend: View, result: View, output: View) -> View | None:
+def seen_as(addend: View, result: View, output: View) -> View | None:
     """The addend under the output's axes. It has those of `result`, which covers the same storage."""
     reshaped = addend.permute(result.order).try_reshape(output.permute(output.order).shape)
     return reshaped and reshaped.permute(inverse_order(output.order))

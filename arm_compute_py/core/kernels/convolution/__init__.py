@@ -4,15 +4,22 @@ from arm_compute_py.core.kernels.convolution.cl_gemm import ClRegisterGemm
 from arm_compute_py.core.kernels.convolution.composed import COMPOSED_VARIANTS
 from arm_compute_py.core.kernels.convolution.cpu_depthwise import CpuDepthwise, CpuTiledDepthwise
 from arm_compute_py.core.kernels.convolution.cpu_gemm import CpuFoldedGemm, CpuGemm
+from arm_compute_py.core.kernels.convolution.cpu_half import CpuHalfGemm
+from arm_compute_py.core.kernels.convolution.cpu_integer import CPU_INTEGER_VARIANTS
 from arm_compute_py.core.kernels.convolution.cpu_winograd import CpuWinograd
+from arm_compute_py.core.kernels.convolution.integer import IntegerConvolutionKernel
 from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
 
-__all__ = ["ConvolutionKernel"]
+__all__ = ["ConvolutionKernel", "IntegerConvolutionKernel"]
+
+IntegerConvolutionKernel.variants += CPU_INTEGER_VARIANTS
 
 ConvolutionKernel.variants += [
     *COMPOSED_VARIANTS,
     CpuGemm(),
     CpuFoldedGemm(),
+    CpuHalfGemm("bfloat16"),
+    CpuHalfGemm("float16"),
     CpuWinograd(tile=2),
     CpuWinograd(tile=4),
     CpuDepthwise(),

@@ -36,7 +36,7 @@ def convolution_argument(
         "residual": image_argument(kernel.residual),
         "weights": packed_weights,
         "bias": kernel.bias or {},
-        "zeros": View.adopting(np.zeros(zeros, np.float32)),
+        "zeros": View.adopting(np.full(zeros, kernel.padding_value, kernel.input.dtype)),
         "vertical": kernel.vertical,
         "horizontal": kernel.horizontal,
         "depth": kernel.depth,

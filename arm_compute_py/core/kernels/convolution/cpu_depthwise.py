@@ -1,6 +1,7 @@
 """Convolution on the CPU with a vector lane for each output channel, which suits narrow groups."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from arm_compute_py.core.cpu import CpuCommand, CpuDevice, CpuVariant
 from arm_compute_py.core.kernel import Planner
@@ -28,23 +29,29 @@ class CpuDepthwise(CpuVariant[ConvolutionKernel]):
         rearranging = 0 if kernel.depth == kernel.channels == 1 else kernel.input.size * kernel.channels
         return kernel.pixels * (vectors + 1) * (kernel.taps * kernel.depth * self.tap_cycles + 2) + rearranging
 
-    def symbol(self, kernel: ConvolutionKernel) -> str:
-        return "depthwise"
+    def filter_name(self, kernel: ConvolutionKernel) -> str:
+        """How the C kernel's name ends."""
+        return ""
+
+    def prepare(self, kernel: Any, planner: Planner[CpuDevice]) -> tuple[str, dict[str, object]]:
+        """How the C kernel's name begins, and its arguments."""
+        weights = rewrites.pack_panels(kernel.weights.move_axis(0, 1), planner.device.lanes, planner)
+        return "depthwise", convolution_argument(kernel, weights, kernel.groups, planner.device)
 
     def emit(self, kernel: ConvolutionKernel, planner: Planner[CpuDevice]) -> None:
         device = planner.device
         kernel = rewrites.as_depthwise(kernel, planner)
         channels = kernel.groups
-        weights = rewrites.pack_panels(kernel.weights.move_axis(0, 1), device.lanes, planner)
+        name, arguments = self.prepare(kernel, planner)
         _, batch, height, _, _ = kernel.output.shape
         pieces = device.split(
             batch * height, channels, self.cost(kernel, device), row_step=2, column_step=4 * device.lanes
         )
         planner.add(
             CpuCommand(
-                device.kernel(self.symbol(kernel)),
+                device.kernel(name + self.filter_name(kernel)),
                 "Convolution",
-                convolution_argument(kernel, weights, channels, device),
+                arguments,
                 pieces,
                 scratch_bytes=kernel.taps * TILE_WIDTH * POINTER_BYTES + channels * FLOAT_BYTES,
                 in_place=kernel.in_place,
@@ -64,6 +71,6 @@ class CpuTiledDepthwise(CpuDepthwise):
         square = kernel.horizontal[:3] == kernel.vertical[:3] and dilation == kernel.depth == 1
         return square and (taps, stride) in TILED_FILTERS and super().accepts(kernel, device)
 
-    def symbol(self, kernel: ConvolutionKernel) -> str:
+    def filter_name(self, kernel: ConvolutionKernel) -> str:
         taps, stride, _, _ = kernel.vertical
-        return f"depthwise_{taps}x{taps}_s{stride}"
+        return f"_{taps}x{taps}_s{stride}"

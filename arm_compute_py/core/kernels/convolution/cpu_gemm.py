@@ -1,8 +1,9 @@
 """Convolution on the CPU as a product of input rows and packed weights."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from arm_compute_py.core.cpu import CpuCommand, CpuDevice, CpuVariant
+from arm_compute_py.core.cpu import PRODUCTS, CpuCommand, CpuDevice, CpuVariant
 from arm_compute_py.core.kernel import Planner
 from arm_compute_py.core.kernels.convolution import rewrites
 from arm_compute_py.core.kernels.convolution.cpu_common import (
@@ -14,6 +15,7 @@ from arm_compute_py.core.kernels.convolution.cpu_common import (
     product_cycles,
 )
 from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
+from arm_compute_py.core.view import View
 from arm_compute_py.core.window import ceil_div
 
 MAX_ROW_BLOCK = 256
@@ -22,11 +24,54 @@ MIN_ROW_BLOCK = 24
 TAP_CYCLES = 2
 
 
-def _cycles(kernel: ConvolutionKernel, taps: int, device: CpuDevice) -> float:
+def gemm_cycles(
+    kernel: ConvolutionKernel, taps: int, words: int, device: CpuDevice, *, steps: int | None = None
+) -> float:
+    """For that many taps of that many words each, which take `steps` multiplies if not one a word."""
     width = panel_width(kernel.channels, device)
-    products = product_cycles(kernel.pixels, kernel.channels, kernel.taps * kernel.depth, width, device)
+    products = product_cycles(kernel.pixels, kernel.channels, taps * (steps or words), width, device)
     setup = kernel.pixels * taps * ceil_div(kernel.channels, width) * TAP_CYCLES
-    return overlapped(kernel.groups * (products + setup), kernel.weights.size)
+    return overlapped(kernel.groups * (products + setup), kernel.groups * kernel.channels * taps * words)
+
+
+def add_gemm(
+    kernel: ConvolutionKernel,
+    product: str,
+    weights: View,
+    convolution: Mapping[str, object],
+    planner: Planner[CpuDevice],
+    block_words: int | None = None,
+) -> None:
+    """`weights` are the packed words, and `convolution` the C struct. The sums are stored after each `block_words`."""
+    device, (words, width) = planner.device, weights.shape[-2:]
+    # A block of a panel takes an eighth of the L2 cache, and the input under a block of rows up to half.
+    steps = block_words or device.level2_bytes // 8 // (width * FLOAT_BYTES)
+    row_bytes = kernel.vertical.taps * min(kernel.horizontal.taps, kernel.horizontal.stride) * words * FLOAT_BYTES
+    row_block = min(max(device.level2_bytes // 2 // row_bytes, MIN_ROW_BLOCK), MAX_ROW_BLOCK, kernel.pixels)
+    arguments = {
+        "convolution": {**convolution, "depth": words},
+        "product": PRODUCTS.index(product),
+        "input_size": kernel.input.dtype.itemsize,
+        "output_size": kernel.output.dtype.itemsize,
+        "weights_group_pitch": weights.strides[0],
+        "panel_width": width,
+        "row_block": row_block,
+        "tap_block": max(steps // words, 1),
+        "depth_block": ceil_div(words, ceil_div(words, steps)),
+    }
+    # Each worker reads all of one operand and its own part of the other, so share out the larger.
+    activations = kernel.pixels * max(kernel.depth, kernel.channels)
+    pieces = device.split(
+        kernel.groups * kernel.pixels,
+        kernel.channels,
+        gemm_cycles(kernel, kernel.taps, words, device),
+        column_step=width,
+        columns_first=kernel.groups == 1 and kernel.weights.size > activations,
+    )
+    scratch_bytes = (kernel.taps + 2) * row_block * POINTER_BYTES
+    planner.add(
+        CpuCommand(device.kernel("gemm"), "GemmArguments", arguments, pieces, scratch_bytes, in_place=kernel.in_place)
+    )
 
 
 @dataclass(frozen=True)
@@ -36,44 +81,13 @@ class CpuGemm(CpuVariant[ConvolutionKernel]):
     method = "gemm"
 
     def cost(self, kernel: ConvolutionKernel, device: CpuDevice) -> float:
-        return _cycles(kernel, kernel.taps, device)
+        return gemm_cycles(kernel, kernel.taps, kernel.depth, device)
 
     def emit(self, kernel: ConvolutionKernel, planner: Planner[CpuDevice]) -> None:
         device = planner.device
         kernel = rewrites.single_row(rewrites.channels_last(kernel, planner))
-        width = panel_width(kernel.channels, device)
-        weights = rewrites.pack_panels(kernel.weights, width, planner)
-
-        # A block of a panel takes an eighth of the L2 cache, and the input under a block of rows up to half.
-        steps = device.level2_bytes // 8 // (width * FLOAT_BYTES)
-        row_bytes = (
-            kernel.vertical.taps * min(kernel.horizontal.taps, kernel.horizontal.stride) * kernel.depth * FLOAT_BYTES
-        )
-        row_block = min(max(device.level2_bytes // 2 // row_bytes, MIN_ROW_BLOCK), MAX_ROW_BLOCK, kernel.pixels)
-        arguments = {
-            "convolution": convolution_argument(kernel, weights, kernel.depth, device),
-            "weights_group_pitch": weights.strides[0],
-            "bias_group_pitch": kernel.bias.strides[0] if kernel.bias else 0,
-            "panel_width": width,
-            "row_block": row_block,
-            "tap_block": max(steps // kernel.depth, 1),
-            "depth_block": ceil_div(kernel.depth, ceil_div(kernel.depth, steps)),
-        }
-        # Each worker reads all of one operand and its own part of the other, so share out the larger.
-        pieces = device.split(
-            kernel.groups * kernel.pixels,
-            kernel.channels,
-            self.cost(kernel, device),
-            column_step=width,
-            columns_first=kernel.groups == 1
-            and kernel.weights.size > kernel.pixels * max(kernel.depth, kernel.channels),
-        )
-        scratch_bytes = (kernel.taps + 2) * row_block * POINTER_BYTES
-        planner.add(
-            CpuCommand(
-                device.kernel("gemm"), "GemmArguments", arguments, pieces, scratch_bytes, in_place=kernel.in_place
-            )
-        )
+        weights = rewrites.pack_panels(kernel.weights, panel_width(kernel.channels, device), planner)
+        add_gemm(kernel, "float32", weights, convolution_argument(kernel, weights, kernel.depth, device), planner)
 
 
 @dataclass(frozen=True)
@@ -87,7 +101,7 @@ class CpuFoldedGemm(CpuVariant[ConvolutionKernel]):
 
     def cost(self, kernel: ConvolutionKernel, device: CpuDevice) -> float:
         extra_copy = kernel.input.size / 2 if kernel.input.has_adjacent_columns else 0
-        return _cycles(kernel, kernel.vertical.taps, device) + extra_copy
+        return gemm_cycles(kernel, kernel.vertical.taps, kernel.horizontal.taps * kernel.depth, device) + extra_copy
 
     def emit(self, kernel: ConvolutionKernel, planner: Planner[CpuDevice]) -> None:
         CpuGemm().emit(rewrites.fold_columns(kernel, planner), planner)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from arm_compute_py.core.kernel import Device, Kernel, Variant
 from arm_compute_py.core.kernels.expression import Operation
@@ -22,6 +22,9 @@ class ConvolutionKernel(Kernel):
     family = "convolution"
     takes_any_pitch = True
 
+    channel_vectors: ClassVar[tuple[str, ...]] = ("bias",)
+    """The fields that are (group, output channel)."""
+
     input: View
     weights: View
     output: View
@@ -30,12 +33,18 @@ class ConvolutionKernel(Kernel):
     bias: View | None = None
     residual: View | None = None
     activation: Operation | None = None
+    precision: str | None = None
+    """Either "fp16" or "bf16" lets a variant round the input and the weights to that, where it is faster."""
     methods: tuple[str, ...] = ()
     """If there are any, only variants whose method contains one of these words may run it."""
 
     def able_variants(self, device: Device) -> list[Variant[Any, Any]]:
         able = super().able_variants(device)
         return [variant for variant in able if not self.methods or any(word in variant.method for word in self.methods)]
+
+    @property
+    def padding_value(self) -> float:
+        return 0.0
 
     @property
     def groups(self) -> int:

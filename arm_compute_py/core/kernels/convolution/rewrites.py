@@ -1,7 +1,8 @@
 """The same convolution in the forms that particular kernels take, on any back end."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from arm_compute_py.core.kernel import Planner
 from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
@@ -10,18 +11,24 @@ from arm_compute_py.core.kernels.spatial import Slide
 from arm_compute_py.core.view import View
 from arm_compute_py.core.window import ceil_div
 
+AnyConvolution = TypeVar("AnyConvolution", bound=ConvolutionKernel)
 
-def channels_last(kernel: ConvolutionKernel, planner: Planner[Any]) -> ConvolutionKernel:
-    """With adjacent channels in the input, the bias and the residual."""
+
+def channels_last(kernel: AnyConvolution, planner: Planner[Any]) -> AnyConvolution:
+    """With adjacent channels in the input and the residual, and with contiguous vectors."""
     return replace(
         kernel,
         input=with_adjacent_columns(kernel.input, planner),
-        bias=kernel.bias and with_adjacent_columns(kernel.bias, planner),
         residual=kernel.residual and with_adjacent_columns(kernel.residual, planner),
+        **_changed_vectors(kernel, planner.contiguous),
     )
 
 
-def single_row(kernel: ConvolutionKernel) -> ConvolutionKernel:
+def _changed_vectors(kernel: ConvolutionKernel, change: Callable[[View], View]) -> dict[str, Any]:
+    return {name: change(vector) for name in kernel.channel_vectors if (vector := getattr(kernel, name))}
+
+
+def single_row(kernel: AnyConvolution) -> AnyConvolution:
     """A pointwise convolution with all its pixels in one row, where the strides allow."""
     if not kernel.is_pointwise:
         return kernel
@@ -32,20 +39,32 @@ def single_row(kernel: ConvolutionKernel) -> ConvolutionKernel:
     return replace(kernel, **rows) if all(rows.values()) else kernel
 
 
+def sampled(kernel: AnyConvolution) -> AnyConvolution:
+    """A strided 1x1 filter over only the pixels that it reads, so that no others are converted."""
+    _, _, height, width, _ = kernel.output.shape
+    vertical, horizontal = kernel.vertical, kernel.horizontal
+    pixels = kernel.input[:, :, :: vertical.stride, :: horizontal.stride][:, :, :height, :width]
+    if kernel.taps > 1 or vertical.padding or horizontal.padding or pixels.shape[2:4] != (height, width):
+        return kernel
+    return replace(kernel, input=pixels, vertical=Slide(), horizontal=Slide())
+
+
 def can_fold_columns(kernel: ConvolutionKernel) -> bool:
     horizontal = kernel.horizontal
     return kernel.groups == 1 and horizontal.taps > 1 and horizontal.dilation == 1 and horizontal.padding >= 0
 
 
-def fold_columns(kernel: ConvolutionKernel, planner: Planner[Any]) -> ConvolutionKernel:
+def fold_columns(kernel: AnyConvolution, planner: Planner[Any], spare: int = 0) -> AnyConvolution:
     """Each row of the filter as one deep tap, for inputs with few channels.
 
     In a contiguous, padded copy of the input, the pixels under a row of the filter are adjacent.
+    `spare` more elements may be read after each.
     """
     horizontal, width = kernel.horizontal, kernel.output.shape[3]
     *outer, input_width, depth = kernel.input.shape
-    padded = View.empty((*outer, max(horizontal.padded_extent(width), horizontal.padding + input_width), depth))
-    pad(kernel.input, padded, (0, 0, 0, horizontal.padding, 0), 0.0, planner.run)
+    columns = max(horizontal.padded_extent(width) + ceil_div(spare, depth), horizontal.padding + input_width)
+    padded = View.empty((*outer, columns, depth), kernel.input.dtype)
+    pad(kernel.input, padded, (0, 0, 0, horizontal.padding, 0), kernel.padding_value, planner.run)
     folded_depth = horizontal.taps * depth
     return replace(
         kernel,
@@ -61,7 +80,7 @@ def can_be_depthwise(kernel: ConvolutionKernel) -> bool:
     return output is not None and output.has_adjacent_columns and adjacent_taps
 
 
-def as_depthwise(kernel: ConvolutionKernel, planner: Planner[Any]) -> ConvolutionKernel:
+def as_depthwise(kernel: AnyConvolution, planner: Planner[Any]) -> AnyConvolution:
     """With one input and one output channel in each group, and adjacent groups, for narrow groups of any width.
 
     A group's input is repeated for each of its outputs, and its channels become neighbouring pixels.
@@ -87,8 +106,8 @@ def as_depthwise(kernel: ConvolutionKernel, planner: Planner[Any]) -> Convolutio
         or reshape_with_adjacent_columns(kernel.weights, weights_shape, planner),
         output=by_channel(kernel.output.move_axis(0, -2), pixels),
         horizontal=Slide(taps * depth, stride * depth, dilation, padding * depth),
-        bias=kernel.bias and by_channel(kernel.bias, ()),
         residual=kernel.residual and by_channel(kernel.residual.move_axis(0, -2), pixels),
+        **_changed_vectors(kernel, lambda vector: by_channel(vector, ())),
     )
 
 

@@ -1,0 +1,187 @@
+"""Integer convolution on the CPU. Every variant gives the same bits."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from arm_compute_py.core.cpu import CpuDevice, CpuVariant
+from arm_compute_py.core.data_types import FLOAT32, INT32, DataType
+from arm_compute_py.core.kernel import Planner
+from arm_compute_py.core.kernels.convolution import rewrites
+from arm_compute_py.core.kernels.convolution.cpu_common import convolution_argument, panel_width
+from arm_compute_py.core.kernels.convolution.cpu_depthwise import CpuDepthwise, CpuTiledDepthwise
+from arm_compute_py.core.kernels.convolution.cpu_gemm import add_gemm, gemm_cycles
+from arm_compute_py.core.kernels.convolution.integer import IntegerConvolutionKernel
+from arm_compute_py.core.kernels.convolution.words import in_whole_words, pack_words
+from arm_compute_py.core.kernels.elementwise import ElementwiseKernel, assignment
+from arm_compute_py.core.kernels.expression import MULTIPLY, Operand, Operation, cast
+from arm_compute_py.core.kernels.reduce import ReduceKernel
+from arm_compute_py.core.library import declared
+from arm_compute_py.core.view import View
+from arm_compute_py.core.window import ceil_div, round_up
+
+INT8, INT16, UINT8 = map(np.dtype, ("int8", "int16", "uint8"))
+CHANNELS_IN_A_STEP = {"int16": 2, "int8": 4, "int8_matrix": 8}
+# A float32 holds any sum of this many products of bytes exactly.
+MAX_FLOAT_TERMS = 2**24 // 255**2
+WHOLE_DEPTH = 2**40
+CONVERSION_CYCLES = 0.06
+
+
+def _byte_format(dtype: DataType, zero_point: int) -> tuple[int, int]:
+    return (128, zero_point + 128) if dtype == INT8 else (0, zero_point)
+
+
+def _arguments(
+    kernel: IntegerConvolutionKernel, weights: View, zeros: int, device: CpuDevice, corrections: View | None = None
+) -> dict[str, object]:
+    rule: dict[str, object] = {
+        "kind": getattr(declared(), kernel.output_kind),
+        "input_format": _byte_format(kernel.input.dtype, kernel.input_zero_point),
+        "multipliers": kernel.multipliers or (),
+        "corrections": corrections or (),
+        "rounding": kernel.rounding,
+    }
+    if (addition := kernel.addition) and kernel.residual:
+        rule |= {
+            "residual_format": _byte_format(kernel.residual.dtype, addition.residual_zero_point),
+            "total_rounding": addition.rounding,
+            "scale": addition.scale,
+            "residual_scale": addition.residual_scale,
+            "total_multiplier": addition.multiplier,
+        }
+    return convolution_argument(kernel, weights, zeros, device) | {"requantization": rule}
+
+
+def _packing(kernel: IntegerConvolutionKernel) -> str:
+    return f"less {kernel.weights_zero_points}"
+
+
+@dataclass(frozen=True)
+class CpuIntegerGemm(CpuVariant[IntegerConvolutionKernel]):
+    """The "int16" product takes everything. The others need weights that fit int8."""
+
+    method = "gemm"
+
+    product: str
+
+    @property
+    def multiple(self) -> int:
+        return CHANNELS_IN_A_STEP[self.product]
+
+    def accepts(self, kernel: IntegerConvolutionKernel, device: CpuDevice) -> bool:
+        return self.product in device.products and (self.product == "int16" or kernel.weights_fit_int8)
+
+    def cost(self, kernel: IntegerConvolutionKernel, device: CpuDevice) -> float:
+        uneven = kernel.depth % self.multiple or not kernel.input.has_adjacent_columns
+        converts = self._input_type(device) != kernel.input.dtype
+        conversion = kernel.input.size * (2 if uneven else CONVERSION_CYCLES * converts)
+        return self._product_cycles(kernel, kernel.taps, kernel.depth, device) + conversion
+
+    def emit(self, kernel: IntegerConvolutionKernel, planner: Planner[CpuDevice]) -> None:
+        kernel = rewrites.sampled(kernel)
+        converted, zero_point = self._converted_input(kernel, planner.device)
+        image = in_whole_words(kernel.input, converted, self.multiple, planner)
+        self._multiply(replace(kernel, input=image, input_zero_point=zero_point), planner)
+
+    def _product_cycles(self, kernel: IntegerConvolutionKernel, taps: int, depth: int, device: CpuDevice) -> float:
+        steps = ceil_div(depth, self.multiple)
+        return gemm_cycles(kernel, taps, steps * (2 if self.product == "int8_matrix" else 1), device, steps=steps)
+
+    def _input_type(self, device: CpuDevice) -> DataType:
+        return INT16 if self.product == "int16" else INT8 if device.int8_input_is_signed else UINT8
+
+    def _converted_input(self, kernel: IntegerConvolutionKernel, device: CpuDevice) -> tuple[Operand, int]:
+        """In the type that the instruction takes, and the zero point that it then has."""
+        x, wanted = kernel.input, self._input_type(device)
+        if wanted == x.dtype:
+            return x, kernel.input_zero_point
+        shift = -kernel.input_zero_point if wanted == INT16 else 128 if wanted == UINT8 else -128
+        return Operation("add")(cast(x, wanted), View.filled(shift, x.shape, wanted)), kernel.input_zero_point + shift
+
+    def _multiply(self, kernel: IntegerConvolutionKernel, planner: Planner[CpuDevice]) -> None:
+        device, is_wide = planner.device, self.product == "int16"
+        kernel = rewrites.single_row(rewrites.channels_last(kernel, planner))
+        weights = pack_words(
+            f"{self.product} {_packing(kernel)}",
+            kernel.weights,
+            lambda source: cast(kernel.centred_weights(source), INT16 if is_wide else INT8),
+            self.multiple,
+            panel_width(kernel.channels, device),
+            planner,
+            planar_lanes=device.lanes if is_wide and device.int16_weights_are_planar else 0,
+        )
+        corrections = _corrections(kernel, planner) if kernel.input_zero_point else None
+        arguments = _arguments(kernel, weights, round_up(kernel.depth, self.multiple), device, corrections)
+        add_gemm(kernel, self.product, weights, arguments, planner, WHOLE_DEPTH)
+
+
+def _corrections(kernel: IntegerConvolutionKernel, planner: Planner[Any]) -> View:
+    """What each channel's sum has too little, if the input's zero point is not taken off."""
+
+    def write(planner: Planner[Any], weights: View, corrections: View) -> None:
+        terms, sums = View.empty(weights.shape, INT32), View.empty(corrections.shape, INT32)
+        planner.run(assignment(cast(kernel.centred_weights(weights), INT32), terms))
+        planner.run(
+            ReduceKernel("sum", terms.restride((*sums.shape, terms.size // sums.size), (*terms.strides[:2], 1)), sums)
+        )
+        planner.run(
+            ElementwiseKernel(MULTIPLY(sums, View.filled(-kernel.input_zero_point, sums.shape, INT32)), corrections)
+        )
+
+    packing = f"corrections for {kernel.input_zero_point} {_packing(kernel)}"
+    return planner.prepare(packing, kernel.weights, kernel.weights.shape[:2], write, INT32)
+
+
+@dataclass(frozen=True)
+class CpuFoldedIntegerGemm(CpuIntegerGemm):
+    """For first layers. A step that runs past the filter's row meets weights of zero."""
+
+    method = "folded_gemm"
+
+    def accepts(self, kernel: IntegerConvolutionKernel, device: CpuDevice) -> bool:
+        return rewrites.can_fold_columns(kernel) and super().accepts(kernel, device)
+
+    def cost(self, kernel: IntegerConvolutionKernel, device: CpuDevice) -> float:
+        depth = kernel.horizontal.taps * kernel.depth
+        return self._product_cycles(kernel, kernel.vertical.taps, depth, device) + kernel.input.size / 2
+
+    def emit(self, kernel: IntegerConvolutionKernel, planner: Planner[CpuDevice]) -> None:
+        converted, zero_point = self._converted_input(kernel, planner.device)
+        image = kernel.input
+        if not isinstance(converted, View):
+            image = View.empty(image.shape, converted.dtype, image.order)
+            planner.run(ElementwiseKernel(converted, image))
+        kernel = replace(kernel, input=image, input_zero_point=zero_point)
+        self._multiply(rewrites.fold_columns(kernel, planner, spare=self.multiple - 1), planner)
+
+
+class _OfBytes(CpuDepthwise):
+    def accepts(self, kernel: Any, device: CpuDevice) -> bool:
+        is_exact = kernel.taps * kernel.depth <= MAX_FLOAT_TERMS
+        return is_exact and kernel.output_kind == "OUTPUT_BYTES" and super().accepts(kernel, device)
+
+    def prepare(self, kernel: IntegerConvolutionKernel, planner: Planner[CpuDevice]) -> tuple[str, dict[str, object]]:
+        def as_floats(source: View) -> Operand:
+            return cast(kernel.centred_weights(source), FLOAT32)
+
+        weights = pack_words(
+            f"floats {_packing(kernel)}", kernel.weights.move_axis(0, 1), as_floats, 1, planner.device.lanes, planner
+        )
+        return "depthwise_bytes", _arguments(kernel, weights, kernel.groups, planner.device)
+
+
+class CpuIntegerDepthwise(_OfBytes):
+    pass
+
+
+class CpuTiledIntegerDepthwise(_OfBytes, CpuTiledDepthwise):
+    pass
+
+
+CPU_INTEGER_VARIANTS: tuple[CpuVariant[Any], ...] = (
+    *(kind(product) for kind in (CpuIntegerGemm, CpuFoldedIntegerGemm) for product in CHANNELS_IN_A_STEP),
+    CpuIntegerDepthwise(),
+    CpuTiledIntegerDepthwise(),
+)

@@ -1,0 +1,37 @@
+// Bytes as numbers, and integer sums as outputs.
+#pragma once
+
+#include "api/quantized.h"
+#include "simd/narrow.h"
+
+// Adding it to a small number rounds that to the nearest even integer, which is then in the low bits.
+#define ROUNDER 0x1.8p23f
+#define ROUNDER_BITS 0x4B400000
+
+INLINE vec load_steps(const uint8_t *source, int64_t count, ByteFormat format) {
+    return (vec)(vec_load_bytes(source, count) ^ (ROUNDER_BITS | format.flip)) -
+           (ROUNDER + (float)format.zero_point);
+}
+
+INLINE vec clamp_steps(vec steps, Rounding rounding) { return vec_clamp(steps, rounding.low, rounding.high); }
+
+INLINE void store_steps(uint8_t *target, vec steps, int64_t count, Rounding rounding) {
+    vec_store_bytes(target, (ivec)(clamp_steps(steps, rounding) + ROUNDER) + rounding.zero_point, count);
+}
+
+// `output` and `residual` are rows, and the sums start at that column.
+INLINE void requantize(const Requantization *rule, OutputKind kind, ivec sums, vec multipliers, void *output,
+                       const uint8_t *residual, int64_t column, int64_t count) {
+    const vec steps = vec_from_int(sums) * multipliers;
+    if (kind == OUTPUT_BYTES) {
+        store_steps((uint8_t *)output + column, steps, count, rule->rounding);
+    } else if (kind == OUTPUT_BYTES_AFTER_ADD) {
+        const vec own = (clamp_steps(steps, rule->rounding) + ROUNDER - ROUNDER) * rule->scale;
+        const vec other = load_steps(residual + column, count, rule->residual_format) * rule->residual_scale;
+        store_steps((uint8_t *)output + column, (own + other) * rule->total_multiplier, count,
+                    rule->total_rounding);
+    } else {
+        vec_store_up_to((float *)output + column,
+                        kind == OUTPUT_INT32 ? (vec)sums : clamp_steps(steps, rule->rounding), count);
+    }
+}

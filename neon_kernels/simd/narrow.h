@@ -1,0 +1,34 @@
+// The vocabulary for types narrower than a float. Their vectors travel as `vec`, with a word in each lane.
+//
+// Each instruction set's header supplies:
+//   vec_load_bytes(p, count)     a byte in each lane, zero-extended; `count` is how many remain
+//   vec_store_bytes(p, v, count) the low byte of each lane
+//   vec_dot_int16(sum, a, b)     adds the products of each word's two halves to its int32
+// and, where the macro says that it has them:
+//   HAS_DOT_INT8     vec_dot_int8, whose `b` is signed, and whose `a` is if DOT_INT8_IS_SIGNED
+//   HAS_DOT_BF16     vec_dot_bf16, with float sums
+//   HAS_FMA_F16      vec_fma_f16, with two half sums in a word, and vec_sum_halves to join them as a float
+//   HAS_MATRIX_INT8  vec_matrix_int8, a 2x8 by 8x2 product
+// With GEMM_BY_LANE, each dot product also has a form that takes `a` from one lane.
+#pragma once
+
+#include "simd.h"
+
+#if defined(SIMD_NEON)
+#include "neon_narrow.h"
+#elif defined(SIMD_AVX512)
+#include "avx512_narrow.h"
+#elif defined(SIMD_AVX2)
+#include "avx2_narrow.h"
+#else
+#include "portable_narrow.h"
+#endif
+
+INLINE vec vec_from_int(ivec x) { return __builtin_convertvector(x, vec); }
+
+// From any address, with no care for what the bits would mean as a float.
+INLINE vec vec_splat_word(const void *source) {
+    int32_t word;
+    memcpy(&word, source, sizeof word);
+    return (vec)((ivec){0} + word);
+}

@@ -1,0 +1,86 @@
+#pragma once
+
+// The lane of an intrinsic must be a literal.
+#define BY_LANE(intrinsic, sum, b, a, lane, first, step)                                                     \
+    (lane == 0   ? intrinsic(sum, b, a, first)                                                               \
+     : lane == 1 ? intrinsic(sum, b, a, first + step)                                                        \
+     : lane == 2 ? intrinsic(sum, b, a, first + 2 * step)                                                    \
+                 : intrinsic(sum, b, a, first + 3 * step))
+
+INLINE ivec vec_load_bytes(const uint8_t *p, int64_t count) {
+    uint32_t bytes = 0;
+    memcpy(&bytes, p, (size_t)min_i64(count, LANES));
+    const uint8x16_t spread = {0, 255, 255, 255, 1, 255, 255, 255, 2, 255, 255, 255, 3, 255, 255, 255};
+    return (ivec)vqtbl1q_u8((uint8x16_t)vdupq_n_u32(bytes), spread);
+}
+
+INLINE void vec_store_bytes(uint8_t *p, ivec v, int64_t count) {
+    const uint32_t bytes = ((uint32x2_t)vqtbl1_u8((uint8x16_t)v, (uint8x8_t){0, 4, 8, 12}))[0];
+    if (count >= LANES)
+        memcpy(p, &bytes, LANES);
+    else
+        memcpy(p, &bytes, (size_t)count);
+}
+
+// Widening multiplies want the four first halves of `b` together, and then the four second ones.
+#define INT16_WEIGHTS_ARE_PLANAR
+
+INLINE vec vec_dot_int16_lane(vec sum, vec a, int lane, vec b) {
+    const int32x4_t first =
+        BY_LANE(vmlal_laneq_s16, (int32x4_t)sum, vget_low_s16((int16x8_t)b), (int16x8_t)a, lane, 0, 2);
+    return (vec)BY_LANE(vmlal_high_laneq_s16, first, (int16x8_t)b, (int16x8_t)a, lane, 1, 2);
+}
+
+// For an `a` that has one word in every lane, as a gemm's does.
+INLINE vec vec_dot_int16(vec sum, vec a, vec b) { return vec_dot_int16_lane(sum, a, 0, b); }
+
+#ifdef __ARM_FEATURE_DOTPROD
+#define HAS_DOT_INT8
+#define DOT_INT8_IS_SIGNED true
+INLINE vec vec_dot_int8(vec sum, vec a, vec b) {
+    return (vec)vdotq_s32((int32x4_t)sum, (int8x16_t)b, (int8x16_t)a);
+}
+
+INLINE vec vec_dot_int8_lane(vec sum, vec a, int lane, vec b) {
+    return (vec)BY_LANE(vdotq_laneq_s32, (int32x4_t)sum, (int8x16_t)b, (int8x16_t)a, lane, 0, 1);
+}
+#endif
+
+#ifdef __ARM_FEATURE_FP16_VECTOR_ARITHMETIC
+#define HAS_FMA_F16
+INLINE vec vec_fma_f16(vec sum, vec a, vec b) {
+    return (vec)vfmaq_f16((float16x8_t)sum, (float16x8_t)a, (float16x8_t)b);
+}
+
+INLINE vec vec_sum_halves(vec sum) {
+    return vpaddq_f32(vcvt_f32_f16(vget_low_f16((float16x8_t)sum)), vcvt_high_f32_f16((float16x8_t)sum));
+}
+#endif
+
+#ifdef __ARM_FEATURE_BF16_VECTOR_ARITHMETIC
+#define HAS_DOT_BF16
+INLINE vec vec_dot_bf16(vec sum, vec a, vec b) {
+    return vbfdotq_f32(sum, vreinterpretq_bf16_f32(b), vreinterpretq_bf16_f32(a));
+}
+
+INLINE vec vec_dot_bf16_lane(vec sum, vec a, int lane, vec b) {
+    return BY_LANE(vbfdotq_laneq_f32, sum, vreinterpretq_bf16_f32(b), vreinterpretq_bf16_f32(a), lane, 0, 1);
+}
+#endif
+
+#ifdef __ARM_FEATURE_MATMUL_INT8
+#define HAS_MATRIX_INT8
+INLINE vec vec_matrix_int8(vec sum, vec a, vec b) {
+    return (vec)vmmlaq_s32((int32x4_t)sum, (int8x16_t)a, (int8x16_t)b);
+}
+INLINE vec vec_load_two_rows(const void *upper, const void *lower) {
+    return (vec)vcombine_s8(vld1_s8(upper), vld1_s8(lower));
+}
+
+// Turns two rows of four sums into two 2x2 matrices, or back.
+INLINE void vec_swap_quarters(vec *upper, vec *lower) {
+    const uint64x2_t a = (uint64x2_t)*upper, b = (uint64x2_t)*lower;
+    *upper = (vec)vzip1q_u64(a, b);
+    *lower = (vec)vzip2q_u64(a, b);
+}
+#endif

@@ -1,0 +1,17 @@
+#pragma once
+
+INLINE ivec vec_load_bytes(const uint8_t *p, int64_t count) {
+    return (ivec){p[0], count > 1 ? p[1] : 0, count > 2 ? p[2] : 0, count > 3 ? p[3] : 0};
+}
+
+INLINE void vec_store_bytes(uint8_t *p, ivec v, int64_t count) {
+    for (int i = 0; i < min_i64(count, LANES); i++)
+        p[i] = (uint8_t)v[i];
+}
+
+INLINE ivec low_halves(vec x) { return (ivec)((uvec)x << 16) >> 16; }
+INLINE ivec high_halves(vec x) { return (ivec)x >> 16; }
+
+INLINE vec vec_dot_int16(vec sum, vec a, vec b) {
+    return (vec)((uvec)sum + (uvec)(low_halves(a) * low_halves(b)) + (uvec)(high_halves(a) * high_halves(b)));
+}

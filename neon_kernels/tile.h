@@ -1,0 +1,188 @@
+// The register tiles of one kind of product. A file includes this once, after it defines:
+//   PRODUCT                              which it is
+//   multiply_add(sum, a, b)              for the words of an input and of the weights
+//   multiply_add_lane(sum, a, lane, b)   the same from one lane of `a`, if it also defines BY_LANE_OF_INPUT
+#include "panel.h"
+
+#define MAX_TILE_ROWS 8
+#define IS_INTEGER (PRODUCT >= PRODUCT_INT16)
+// A matrix instruction takes rows in pairs.
+#define ROW_STEP (PRODUCT == PRODUCT_INT8_MATRIX ? 2 : 1)
+
+// Spreads the fetch of the next panel evenly over this one's arithmetic.
+typedef struct {
+    uintptr_t address;
+    uintptr_t step; // for each unit of depth
+} Lookahead;
+
+typedef vec Sums[MAX_TILE_ROWS][GEMM_VECTORS];
+
+INLINE int round_to_row_step(int rows) { return (rows + ROW_STEP - 1) / ROW_STEP * ROW_STEP; }
+INLINE int tile_height(int vectors) { return round_to_row_step(gemm_rows(vectors)); }
+INLINE const void *word_at(const char *row, int64_t k) { return row + k * sizeof(float); }
+
+#ifdef BY_LANE_OF_INPUT
+// LANES steps of depth. Each row is loaded once, and its lanes multiply the weights in turn.
+INLINE void accumulate_by_lane(Sums sums, const char *const *inputs, int64_t k, const float *weights,
+                               int64_t pitch, int rows, int vectors) {
+    vec values[MAX_TILE_ROWS];
+    UNROLL for (int r = 0; r < rows; r++) memcpy(&values[r], word_at(inputs[r], k), sizeof(vec));
+    UNROLL for (int lane = 0; lane < LANES; lane++) {
+        UNROLL for (int v = 0; v < vectors; v++) {
+            const vec weight = vec_load(weights + lane * pitch + v * LANES);
+            UNROLL for (int r = 0; r < rows; r++) sums[r][v] =
+                multiply_add_lane(sums[r][v], values[r], lane, weight);
+        }
+    }
+}
+#endif
+
+#ifdef BY_MATRIX
+// Two steps of depth. For a pair of rows, sums[r][v] has the first two columns of vector v and sums[r + 1][v]
+// the others.
+INLINE void accumulate(Sums sums, const char *const *inputs, int64_t k, const float *weights, int rows,
+                       int vectors) {
+    vec values[MAX_TILE_ROWS];
+    UNROLL for (int r = 0; r < rows; r += 2) values[r] =
+        vec_load_two_rows(word_at(inputs[r], k), word_at(inputs[r + 1], k));
+    UNROLL for (int half = 0; half < 2 * vectors; half++) {
+        const vec weight = vec_load(weights + half * LANES);
+        UNROLL for (int r = 0; r < rows; r += 2) sums[r + half % 2][half / 2] =
+            multiply_add(sums[r + half % 2][half / 2], values[r], weight);
+    }
+}
+
+INLINE void rearrange(Sums sums, int rows, int vectors) {
+    UNROLL for (int r = 0; r < rows; r += 2) {
+        UNROLL for (int v = 0; v < vectors; v++) vec_swap_quarters(&sums[r][v], &sums[r + 1][v]);
+    }
+}
+#else
+INLINE void accumulate(Sums sums, const char *const *inputs, int64_t k, const float *weights, int rows,
+                       int vectors) {
+    vec weight[GEMM_VECTORS];
+    UNROLL for (int v = 0; v < vectors; v++) weight[v] = vec_load(weights + v * LANES);
+    UNROLL for (int r = 0; r < rows; r++) {
+        const vec value = vec_splat_word(word_at(inputs[r], k));
+        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = multiply_add(sums[r][v], value, weight[v]);
+    }
+}
+
+INLINE void rearrange(Sums sums, int rows, int vectors) { (void)sums, (void)rows, (void)vectors; }
+#endif
+
+INLINE vec load_bias(const Panel *panel, int v, int vectors) {
+    const int64_t count = v == vectors - 1 ? panel->columns - v * LANES : LANES;
+    const vec bias = panel->bias ? vec_load_up_to(panel->bias + v * LANES, count) : vec_zero();
+    if (IS_INTEGER && panel->corrections)
+        return (vec)((uvec)bias + (uvec)vec_load_up_to(panel->corrections + v * LANES, count));
+    return bias;
+}
+
+// `last` is the number of columns in the last vector.
+INLINE void store_tile(const Panel *panel, Sums sums, int64_t first_row, int rows, int vectors,
+                       int64_t last) {
+    const int64_t offset = panel->output_offset;
+    const float low = panel->low, high = panel->high;
+    void *const *outputs = panel->outputs + first_row;
+    if (panel->addends) {
+        UNROLL for (int r = 0; r < rows; r++) {
+            const float *addend = (const float *)panel->addends[first_row + r] + offset;
+            UNROLL for (int v = 0; v < vectors; v++) sums[r][v] +=
+                vec_load_up_to(addend + v * LANES, v == vectors - 1 ? last : LANES);
+        }
+    }
+    UNROLL for (int r = 0; r < rows; r++) {
+        float *output = (float *)outputs[r] + offset;
+        UNROLL for (int v = 0; v < vectors; v++) vec_store_up_to(
+            output + v * LANES, vec_clamp(sums[r][v], low, high), v == vectors - 1 ? last : LANES);
+    }
+}
+
+INLINE void finish_tile(const Panel *panel, Sums sums, int64_t first_row, int rows, int vectors) {
+    if (IS_INTEGER) {
+        Sums spilled;
+        UNROLL for (int i = 0; i < rows * vectors; i++) spilled[i / vectors][i % vectors] =
+            sums[i / vectors][i % vectors];
+        requantize_tile(panel, spilled[0], first_row, rows);
+        return;
+    }
+#ifdef HAS_FMA_F16
+    UNROLL for (int v = 0; v < (PRODUCT == PRODUCT_FLOAT16 ? vectors : 0); v++) {
+        const vec bias = load_bias(panel, v, vectors);
+        UNROLL for (int r = 0; r < rows; r++) sums[r][v] = vec_sum_halves(sums[r][v]) + bias;
+    }
+#endif
+    const int64_t last = panel->columns - (vectors - 1) * LANES;
+    if (last == LANES)
+        store_tile(panel, sums, first_row, rows, vectors, LANES);
+    else
+        store_tile(panel, sums, first_row, rows, vectors, last);
+}
+
+INLINE void multiply_tile(const Panel *panel, int64_t first_row, Lookahead ahead, int rows, int vectors) {
+    const int height = round_to_row_step(rows);
+    Sums sums;
+    UNROLL for (int v = 0; v < vectors; v++) {
+        const vec bias = PRODUCT == PRODUCT_FLOAT16 ? vec_zero() : load_bias(panel, v, vectors);
+        UNROLL for (int r = 0; r < height; r++) sums[r][v] = bias;
+    }
+    rearrange(sums, height, vectors);
+
+    const float *weights = panel->weights;
+    const int64_t pitch = panel->weight_pitch, end = panel->input_offset + panel->depth;
+    for (int64_t tap = 0; tap < panel->taps; tap++) {
+        const char *inputs[MAX_TILE_ROWS];
+        UNROLL for (int r = 0; r < height; r++) inputs[r] =
+            panel->inputs[tap * panel->tap_pitch + first_row + min_i64(r, rows - 1)];
+        int64_t k = panel->input_offset;
+#ifdef BY_LANE_OF_INPUT
+        for (; k + LANES <= end; k += LANES, weights += LANES * pitch, ahead.address += LANES * ahead.step) {
+            __builtin_prefetch((const void *)ahead.address, 0, 2);
+            accumulate_by_lane(sums, inputs, k, weights, pitch, rows, vectors);
+        }
+#endif
+        for (; k < end; k += ROW_STEP, weights += ROW_STEP * pitch, ahead.address += ROW_STEP * ahead.step) {
+            __builtin_prefetch((const void *)ahead.address, 0, 2);
+            accumulate(sums, inputs, k, weights, height, vectors);
+        }
+    }
+    rearrange(sums, height, vectors);
+    finish_tile(panel, sums, first_row, rows, vectors);
+}
+
+typedef void (*Tile)(const Panel *, int64_t first_row, Lookahead);
+
+// A function for each shape of tile, so that each gets all the registers.
+#define DEFINE_TILE(rows, vectors)                                                                           \
+    static void tile_##rows##x##vectors(const Panel *panel, int64_t first_row, Lookahead ahead) {            \
+        if (vectors <= GEMM_VECTORS && rows <= tile_height(vectors))                                         \
+            multiply_tile(panel, first_row, ahead, rows, vectors);                                           \
+    }
+#define NAME_TILE(rows, vectors) tile_##rows##x##vectors,
+#define EACH_HEIGHT(F, v) F(1, v) F(2, v) F(3, v) F(4, v) F(5, v) F(6, v) F(7, v) F(8, v)
+#define EACH_TILE(F) EACH_HEIGHT(F, 1) EACH_HEIGHT(F, 2) EACH_HEIGHT(F, 3) EACH_HEIGHT(F, 4)
+
+EACH_TILE(DEFINE_TILE)
+
+static const Tile tiles[] = {EACH_TILE(NAME_TILE)};
+
+INLINE void multiply_tiles(const Panel *panel) {
+    const int vectors = (int)ceil_div(panel->columns, LANES);
+    const Tile *by_height = tiles + (vectors - 1) * MAX_TILE_ROWS;
+
+    // Tiles of nearly equal height, since a last one of a row or two would wait on its own sums.
+    const int64_t count = ceil_div(panel->rows, tile_height(vectors)),
+                  units = ceil_div(panel->rows, ROW_STEP);
+    const int64_t height = units / count, taller = units % count;
+
+    const int64_t steps = panel->taps * panel->depth;
+    Lookahead ahead = {(uintptr_t)(panel->weights + steps * panel->weight_pitch),
+                       (uintptr_t)ceil_div(panel->weight_pitch * (int64_t)sizeof(float), count)};
+    for (int64_t tile = 0, row = 0; tile < count; tile++) {
+        const int64_t rows = min_i64((height + (tile < taller)) * ROW_STEP, panel->rows - row);
+        by_height[rows - 1](panel, row, ahead);
+        row += rows;
+        ahead.address += (uintptr_t)steps * ahead.step;
+    }
+}
