@@ -50,9 +50,10 @@ class Function(ABC):
                 raise Error(f"{type(self).__name__}: {field.name} is {value!r}, expected {expected}")
             object.__setattr__(self, field.name, value)
         if self.output_quantization is not None:
-            require_instance("output_quantization", self.output_quantization, QuantizationInfo)
+            require_instance(f"{type(self).__name__}: output_quantization", self.output_quantization, QuantizationInfo)
         if self.output_dtype is not None:
-            object.__setattr__(self, "output_dtype", data_type(self.output_dtype).name)
+            with naming(f"{type(self).__name__}: output_dtype"):
+                object.__setattr__(self, "output_dtype", data_type(self.output_dtype).name)
 
     @abstractmethod
     def lower(self, program: Program, /, *inputs: Any, **unused: Any) -> Result | tuple[Result, ...]:
