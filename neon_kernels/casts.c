@@ -50,9 +50,10 @@ INLINE float round_to_odd(double value) {
     return (Float){.bits = truncated | (nearest.value != value)}.value;
 }
 
-// As a float, `highest` may round up, but only to a value that saturates.
+#define CLAMPED(low, high) (isnan(x) ? 0 : x<(low) ? (low) : x>(high) ? (high) : x)
+// As a float no wider than T, `highest` rounds up to a value that T cannot hold.
 #define TRUNCATED(T, F, lowest, highest)                                                                     \
-    (x >= (F)highest ? highest : (T)(isnan(x) ? 0 : x > (F)lowest ? x : (F)lowest))
+    sizeof(T) >= sizeof(F) && x >= (F)highest ? highest : (T)CLAMPED((F)lowest, (F)highest)
 
 // clang-format off
 #define FROM_INTEGERS(T)                                                                                     \

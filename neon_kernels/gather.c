@@ -81,18 +81,33 @@ INLINE bool move_rows(const IndexedArguments *args, bool scatters, Part part) {
     return in_range;
 }
 
-static bool move_elements(const IndexedArguments *args, Part part) {
+// For offsets of which some are NOWHERE.
+static void move_with_gaps(const IndexedArguments *args, bool scatters, int64_t count, char *table,
+                           const int64_t *offsets, Block items) {
+    for (int64_t i = 0; i < count; i++)
+        if (offsets[i] != NOWHERE)
+            args->span(1, table, &offsets[i], block_from(items, 0, i).data, 0);
+        else if (!scatters)
+            memset(block_from(items, 0, i).data, 0, (size_t)args->items.item_size);
+}
+
+static bool move_elements(const IndexedArguments *args, bool scatters, Part part) {
     int64_t offsets[BATCH];
-    bool in_range = true;
+    bool in_range = true, has_gaps = false;
     const bool rows_are_alike = part.indices.row_stride == 0 && part.columns <= BATCH;
     for (int64_t row = 0; row < part.rows; row++) {
         for (int64_t column = 0; column < part.columns; column += BATCH) {
             const int64_t count = min_i64(BATCH, part.columns - column);
             if (row == 0 || !rows_are_alike)
-                in_range &= look_up(args, offsets, count, part.table.column_stride,
+                has_gaps = !look_up(args, offsets, count, part.table.column_stride,
                                     block_from(part.indices, row, column).data, part.indices.column_stride);
-            args->span(count, block_from(part.table, row, column).data, offsets,
-                       block_from(part.items, row, column).data, part.items.column_stride);
+            char *table = block_from(part.table, row, column).data;
+            const Block items = block_from(part.items, row, column);
+            if (has_gaps)
+                move_with_gaps(args, scatters, count, table, offsets, items);
+            else
+                args->span(count, table, offsets, items.data, items.column_stride);
+            in_range &= !has_gaps;
         }
     }
     return in_range;
@@ -111,7 +126,8 @@ INLINE int32_t walk(const IndexedArguments *args, const Window *window, const Fr
                            window->column_end - column};
         const bool has_rows = part.indices.column_stride == 0 && part.table.column_stride == size &&
                               part.items.column_stride == size;
-        const bool in_range = has_rows ? move_rows(args, scatters, part) : move_elements(args, part);
+        const bool in_range =
+            has_rows ? move_rows(args, scatters, part) : move_elements(args, scatters, part);
         if (!in_range && args->lookup.strict)
             return 1;
     }
@@ -126,36 +142,28 @@ EXPORT int32_t acl_scatter(const IndexedArguments *args, const Window *window, c
     return walk(args, window, frame, true);
 }
 
-#define GATHER(T)                                                                                            \
-    EXPORT void acl_gather_##T(int64_t count, char *table, const int64_t *offsets, char *items,              \
-                               int64_t item_stride) {                                                        \
-        _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++) * (T *)(items + i * item_stride) =       \
-            offsets[i] == NOWHERE ? 0 : *(const T *)(table + offsets[i]);                                    \
-    }
-
-// The expression is of the table's element x and the item y.
-#define SCATTER(name, T, expression)                                                                         \
-    EXPORT void acl_scatter_##name##_##T(int64_t count, char *table, const int64_t *offsets, char *items,    \
-                                         int64_t item_stride) {                                              \
-        for (int64_t i = 0; i < count; i++) {                                                                \
-            if (offsets[i] == NOWHERE)                                                                       \
-                continue;                                                                                    \
-            const T x = *(T *)(table + offsets[i]), y = *(const T *)(items + i * item_stride);               \
-            (void)x;                                                                                         \
-            *(T *)(table + offsets[i]) = (T)(expression);                                                    \
+#define INDEXED_SPAN(name, T, statement)                                                                     \
+    EXPORT void acl_##name##_##T(int64_t count, char *table, const int64_t *offsets, char *items,            \
+                                 int64_t item_stride) {                                                      \
+        _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++) {                                        \
+            T *x = (T *)(table + offsets[i]), *y = (T *)(items + i * item_stride);                           \
+            statement;                                                                                       \
         }                                                                                                    \
     }
 
 // clang-format off
-#define MOVES(T) GATHER(T) SCATTER(update, T, y)
+// Each is a statement about the table's element *x and the item *y.
+#define MOVES(T)                                                                                             \
+    INDEXED_SPAN(gather,           T, *y = *x)                                                               \
+    INDEXED_SPAN(scatter_update,   T, *x = *y)
 
 // Arithmetic is in the type U, where integers wrap.
 #define REDUCTIONS(T, U)                                                                                     \
-    SCATTER(add,      T, (U)x + (U)y)                                                                        \
-    SCATTER(subtract, T, (U)x - (U)y)                                                                        \
-    SCATTER(multiply, T, (U)x * (U)y)                                                                        \
-    SCATTER(maximum,  T, x > y || isnan((float)x) ? x : y)                                                   \
-    SCATTER(minimum,  T, x < y || isnan((float)x) ? x : y)
+    INDEXED_SPAN(scatter_add,      T, *x = (T)((U)*x + (U)*y))                                               \
+    INDEXED_SPAN(scatter_subtract, T, *x = (T)((U)*x - (U)*y))                                               \
+    INDEXED_SPAN(scatter_multiply, T, *x = (T)((U)*x * (U)*y))                                               \
+    INDEXED_SPAN(scatter_maximum,  T, *x = *x > *y || isnan((float)*x) ? *x : *y)                            \
+    INDEXED_SPAN(scatter_minimum,  T, *x = *x < *y || isnan((float)*x) ? *x : *y)
 
 MOVES(uint8) MOVES(uint16) MOVES(uint32) MOVES(uint64)
 REDUCTIONS(int8,  uint32) REDUCTIONS(uint8,  uint32)

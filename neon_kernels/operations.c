@@ -76,16 +76,13 @@ OPERATION(gelu,         1, vec_gelu(x))
 OPERATION(gelu_tanh,    1, vec_gelu_tanh(x))
 // clang-format on
 
+typedef uint64_t pairs __attribute__((vector_size(sizeof(vec))));
+
 INLINE vec complex_product(vec x, vec y, vec z, float alpha, float beta) {
     (void)z, (void)alpha, (void)beta;
-    vec swapped = x, real = y, imaginary = y, signs = y;
-    UNROLL for (int lane = 0; lane < LANES; lane++) {
-        swapped[lane] = x[lane ^ 1];
-        real[lane] = y[lane & ~1];
-        imaginary[lane] = y[lane | 1];
-        signs[lane] = lane & 1 ? 1.0f : -1.0f;
-    }
-    return vec_fma(x, real, swapped * imaginary * signs);
+    const pairs real = (pairs)y & UINT32_MAX, imaginary = (pairs)y >> 32;
+    const vec times_i = (vec)(((pairs)x << 32 | (pairs)x >> 32) ^ 0x80000000u);
+    return vec_fma(x, (vec)(real | real << 32), times_i * (vec)(imaginary | imaginary << 32));
 }
 
 // A complex number is two floats in the place of a uint64.

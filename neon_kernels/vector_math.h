@@ -43,6 +43,9 @@ INLINE vec vec_floor(vec x) {
 
 INLINE vec vec_sign(vec x) { return vec_select(vec_abs(x) > 0.0f, vec_copysign(vec_splat(1.0f), x), x); }
 
+// The first 12 bits. The product of two such numbers is exact.
+INLINE vec vec_head(vec x) { return (vec)((ivec)x & ~0xfff); }
+
 // x * gate, where a closed gate stops an infinity too.
 INLINE vec vec_gated(vec x, vec gate) { return vec_select(gate == 0.0f, vec_copysign(gate, x), x * gate); }
 
@@ -121,8 +124,7 @@ INLINE vec vec_gelu(vec x) {
     const vec size = vec_at_most(vec_abs(x), vec_splat(14.8f));
     const vec half_t = 1.0f / vec_scale_add(size, SQRT_HALF, vec_splat(2.0f));
     // Rounding the square would cost as many units in the last place as the square is large.
-    // That of the first 12 bits is exact.
-    const vec head = (vec)((ivec)size & ~0xfff);
+    const vec head = vec_head(size);
     const vec bell = vec_exp_of_sum(head * head * -0.5f, (head - size) * (head + size) * 0.5f);
     const vec tail =
         size * half_t * vec_polynomial(vec_scale_add(half_t, 2.0f, vec_splat(-0.5f)), fit, 9) * bell;
@@ -154,16 +156,26 @@ INLINE vec vec_log(vec x) {
     return vec_select(x > 0.0f, vec_select(x == INFINITY, x, result), undefined);
 }
 
-// For an x that is not negative. The exponential magnifies the logarithm's error, so that is taken wide.
+// For an x that is not negative. The exponential magnifies the logarithm's error, so that is carried as a
+// head, whose products are exact, and a rest.
 INLINE vec vec_power_of_size(vec x, vec y) {
+    static const float taylor[] = {2.0f / 11, 2.0f / 9, 2.0f / 7, 2.0f / 5, 2.0f / 3};
     vec exponent;
-    const wide_vec f = WIDEN(vec_reduce_log(x, &exponent)), s = f / (f + 2.0), square = s * s;
-    wide_vec series = square * (2.0 / 11);
-    UNROLL for (int power = 9; power > 1; power -= 2) series = (series + 2.0 / power) * square;
-    exponent = vec_select(x == 0.0f, vec_splat(-INFINITY), vec_select(x < INFINITY, exponent, x));
-    const wide_vec product = WIDEN(y) * (WIDEN(exponent) * 0.6931471805599453 + s * (series + 2.0));
-    const vec rounded = NARROW(product), head = vec_clamp(rounded, -104.0f, 89.0f);
-    return vec_exp_of_sum(head, vec_select(head == rounded, NARROW(product - WIDEN(rounded)), vec_zero()));
+    const vec f = vec_reduce_log(x, &exponent), divisor = vec_head(f + 2.0f), inverse = 1.0f / (f + 2.0f);
+    const vec s = f * inverse, s_head = vec_head(s), square = s * s;
+    const vec s_rest = vec_fma(s_head, divisor - 2.0f - f, vec_fma(-s_head, divisor, f)) * inverse;
+    const vec first = exponent * LN2_HIGH, second = s_head * 2.0f;
+    const vec series = vec_polynomial(square, taylor, 5) * square;
+    const vec third = vec_fma(series, s, vec_scale_add(exponent, LN2_LOW, s_rest * 2.0f));
+    const vec log_head = vec_head(first + second + third), log_rest = first - log_head + second + third;
+
+    // Beyond this bound, every base but 1 overflows or vanishes.
+    const vec bounded = vec_clamp(y, -0x1p32f, 0x1p32f), y_head = vec_head(bounded);
+    const vec unbounded_log = vec_select(x == 0.0f, vec_splat(-INFINITY), x);
+    const vec product = vec_select(vec_abs(unbounded_log) < INFINITY, y_head * log_head, y * unbounded_log);
+    const vec head = vec_clamp(product, -105.0f, 90.0f),
+              rest = vec_fma(bounded - y_head, log_head, bounded * log_rest);
+    return vec_exp_of_sum(head, vec_select(head == product, rest, vec_zero()));
 }
 
 // With the special cases of C's pow.
@@ -171,6 +183,8 @@ INLINE vec vec_power(vec x, vec y) {
     const vec size = vec_abs(x), half = y * 0.5f;
     const vec magnitude =
         vec_select((size == 1.0f) | (y == 0.0f), vec_splat(1.0f), vec_power_of_size(size, y));
+    if (!vec_any_above(vec_copysign(vec_splat(1.0f), -x), 0.0f))
+        return magnitude;
     const ivec is_whole = vec_round(y) == y, is_odd = is_whole & (vec_round(half) != half);
     const vec result = vec_select(is_odd, vec_copysign(magnitude, x), magnitude);
     return vec_select((x < 0.0f) & (x > -INFINITY) & ~is_whole, vec_splat(NAN), result);

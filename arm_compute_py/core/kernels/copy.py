@@ -13,6 +13,8 @@ from arm_compute_py.core.opencl import Argument, FlatVariant, Launch, OpenClDevi
 from arm_compute_py.core.view import View
 from arm_compute_py.core.window import ceil_div
 
+SMALL_BLOCK = 32
+
 
 @dataclass(frozen=True)
 class CopyKernel(Kernel):
@@ -35,12 +37,19 @@ class CopyKernel(Kernel):
         return source, output
 
 
+def _with_long_rows(source: View, output: View) -> tuple[View, View]:
+    """The C kernel takes the last two axes at once. Where they are a handful of elements, a longer axis joins in."""
+    if output.rank < 3 or math.prod(output.shape[-2:]) > SMALL_BLOCK or output.shape[-3] <= output.shape[-2]:
+        return source, output
+    return source.move_axis(-3, -2), output.move_axis(-3, -2)
+
+
 @dataclass(frozen=True)
 class CpuCopy(CpuVariant[CopyKernel]):
     method = "copy"
 
     def emit(self, kernel: CopyKernel, planner: Planner[CpuDevice]) -> None:
-        source, output = kernel.walk()
+        source, output = _with_long_rows(*kernel.walk())
         arguments = {
             "space": space_argument(output),
             "input": strided_argument(source),
