@@ -3,8 +3,6 @@
 
 // Square patches of this side keep both the rows read and the rows written in cache.
 #define PATCH 64
-// Up to this many planes are woven together, or apart, by shuffles.
-#define MAX_PLANES 4
 
 INLINE void transpose_tile(Block target, Block source, int64_t rows, int64_t columns) {
     vec values[LANES];
@@ -66,13 +64,16 @@ static void copy_adjacent_rows(Block target, Block source, int64_t rows, int64_t
     if (bytes > 64 || bytes < 2) {
         for (int64_t row = 0; row < rows; row++)
             memcpy(block_from(target, row, 0).data, block_from(source, row, 0).data, (size_t)bytes);
-        return;
-    }
-    UNROLL for (int size = 32; size >= 2; size /= 2) {
-        if (bytes >= size) {
-            copy_short_rows(target, source, rows, bytes, size);
-            return;
-        }
+    } else if (bytes > 32) {
+        copy_short_rows(target, source, rows, bytes, 32);
+    } else if (bytes > 16) {
+        copy_short_rows(target, source, rows, bytes, 16);
+    } else if (bytes > 8) {
+        copy_short_rows(target, source, rows, bytes, 8);
+    } else if (bytes > 4) {
+        copy_short_rows(target, source, rows, bytes, 4);
+    } else {
+        copy_short_rows(target, source, rows, bytes, 2);
     }
 }
 
@@ -92,18 +93,23 @@ INLINE void copy_rows(Block target, Block source, int64_t rows, int64_t columns,
     }
 }
 
+// Transposes, and returns true, if one side is that many planes woven together.
+INLINE bool try_weave(Block target, Block source, int64_t rows, int64_t columns, int planes, int size) {
+    if (columns == planes && target.row_stride == planes * size)
+        interleave(target.data, source.data, source.column_stride, rows, planes, size);
+    else if (rows == planes && source.column_stride == planes * size)
+        deinterleave(target.data, source.data, target.row_stride, columns, planes, size);
+    else
+        return false;
+    return true;
+}
+
 // The source is adjacent down its columns, and the target along its rows.
 INLINE void transpose(Block target, Block source, int64_t rows, int64_t columns, int size) {
-    UNROLL for (int planes = 2; planes <= MAX_PLANES; planes++) {
-        if (columns == planes && target.row_stride == planes * size) {
-            interleave(target.data, source.data, source.column_stride, rows, planes, size);
-            return;
-        }
-        if (rows == planes && source.column_stride == planes * size) {
-            deinterleave(target.data, source.data, target.row_stride, columns, planes, size);
-            return;
-        }
-    }
+    if (try_weave(target, source, rows, columns, 2, size) ||
+        try_weave(target, source, rows, columns, 3, size) ||
+        try_weave(target, source, rows, columns, 4, size))
+        return;
     for (int64_t row = 0; row < rows; row += PATCH) {
         for (int64_t column = 0; column < columns; column += PATCH) {
             const Block to = block_from(target, row, column), from = block_from(source, row, column);

@@ -50,6 +50,12 @@ def pocl(opencl):
     return {"OCL_ICD_VENDORS": str(files[0]), "OCL_ICD_FILENAMES": None}
 
 
+@pytest.fixture(params=["cpu", "opencl"])
+def context(request):
+    """Each back end in turn."""
+    return request.getfixturevalue("opencl") if request.param == "opencl" else acl.Context()
+
+
 @pytest.fixture
 def arm_compute(capsys):
     """Runs the command line in this process, and gives its returncode, stdout and stderr."""

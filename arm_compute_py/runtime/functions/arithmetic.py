@@ -121,8 +121,6 @@ class PixelWiseMultiplication(OverflowingFunction):
 
     def expression(self, a: Operand, b: Operand) -> Operand:
         require_choice("rounding", self.rounding, ROUNDINGS)
-        if not isinstance(self.scale, int | float):
-            raise Error(f"scale is {self.scale!r}, expected a number")
         if self.scale == 1 and (a.dtype == FLOAT32 or self.policy == "wrap"):
             return MULTIPLY(a, b)
         if a.dtype == FLOAT32:

@@ -66,7 +66,7 @@ class Range(Function):
             raise Error(f"dtype is {dtype}, expected float32 or an integer type")
         described = f"start, end and step are {self.start!r}, {self.end!r} and {self.step!r}"
         numbers = (self.start, self.end, self.step)
-        if not all(isinstance(number, int | float) and abs(number) < 2.0**128 for number in numbers) or not self.step:
+        if not all(abs(number) < 2.0**128 for number in numbers) or not self.step:
             raise Error(f"{described}, expected finite numbers and a step that is not zero")
         if dtype == FLOAT32:
             return math.ceil(min(max((self.end - self.start) / self.step, 0), 2**63))

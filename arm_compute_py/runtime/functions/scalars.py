@@ -15,10 +15,8 @@ from arm_compute_py.runtime.layer import Layer
 PYTHON_NUMBERS = frozenset({bool, int, float})
 
 
-def checked_element(name: str, value: object, dtype: DataType) -> Array:
+def checked_element(name: str, value: float, dtype: DataType) -> Array:
     """The number as a scalar of that type. A float type rounds it, and any other must hold it exactly."""
-    if not isinstance(value, int | float):
-        raise Error(f"{name} is {value!r}, expected a number")
     try:
         with np.errstate(all="ignore"):
             element = np.array(value, dtype)

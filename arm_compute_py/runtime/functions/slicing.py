@@ -71,8 +71,6 @@ class StridedSlice(Function):
     ellipsis_mask: int = 0
 
     def lower(self, program: Program, x: View) -> View:
-        masks = (self.begin_mask, self.end_mask, self.shrink_axis_mask, self.new_axis_mask, self.ellipsis_mask)
-        checked_integers("the tuple of masks", masks)
         slices = _checked_slices(self.starts, self.ends, self.steps)
         ellipses = [place for place in range(len(slices)) if self.ellipsis_mask >> place & 1]
         key = [self._entry(1 << place, part) for place, part in enumerate(slices) if place not in ellipses]
