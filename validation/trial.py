@@ -113,6 +113,8 @@ class Trial:
 
 @dataclass(frozen=True)
 class _OnStridedViews(Function):
+    narrow_types = "own"
+
     function: Function
     present: tuple[int, ...]
     """The positions of the operands that are not None."""

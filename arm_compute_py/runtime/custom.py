@@ -28,6 +28,8 @@ class CustomFunction(Function):
     Each must write every element of its outputs, from its inputs alone. With several outputs, set `output_count`.
     """
 
+    narrow_types = "own"
+
     def infer(self, *inputs: Any, **unused: Any) -> TensorInfo | tuple[TensorInfo, ...]:
         """The outputs' infos, from the inputs' `TensorInfo`s. By default each is like the first input."""
         if not inputs:
