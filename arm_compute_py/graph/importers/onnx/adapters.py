@@ -7,8 +7,15 @@ from dataclasses import dataclass
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.function import Function
-from arm_compute_py.runtime.functions import FlattenLayer, PoolingLayer, ReshapeLayer, SoftmaxLayer
-from arm_compute_py.runtime.functions.checks import checked_integers
+from arm_compute_py.runtime.functions import (
+    GEMM,
+    FlattenLayer,
+    FullyConnectedLayer,
+    PoolingLayer,
+    ReshapeLayer,
+    SoftmaxLayer,
+)
+from arm_compute_py.runtime.functions.checks import checked_integers, require_rank
 from arm_compute_py.runtime.program import Program
 
 
@@ -55,3 +62,15 @@ class GlobalPool(Function):
         picture = program.reshape(x, (*x.shape[:2], math.prod(x.shape[2:-1]), x.shape[-1]))
         pooled = PoolingLayer(self.kind, layout="NCHW").lower(program, picture)
         return program.reshape(pooled, (*x.shape[:2], *[1] * (x.rank - 2)))
+
+
+class Gemm(GEMM):
+    """A c that is a plain bias reaches the product's kernel, so that an integer one can add it."""
+
+    def lower(self, program: Program, a: View, b: View, c: View | None = None) -> View:
+        require_rank(2, a=a, b=b)
+        columns = b.shape[0 if self.transpose_b else 1]
+        if not (c and self.alpha == self.beta == 1 and c.shape in ((columns,), (1, columns))):
+            return super().lower(program, a, b, c)
+        layer = FullyConnectedLayer(weights_layout="OI" if self.transpose_b else "IO", activation=self.activation)
+        return layer.lower(program, a.permute((1, 0)) if self.transpose_a else a, b, c[0] if c.rank == 2 else c)

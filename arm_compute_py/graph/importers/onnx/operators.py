@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from arm_compute_py.core.errors import Error, require_choice
+from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.graph.importers.onnx import adapters
 from arm_compute_py.graph.importers.onnx.node import OnnxNode
@@ -87,18 +88,22 @@ def _batch_normalization(node: OnnxNode) -> None:
 
 
 def _gemm(node: OnnxNode) -> None:
-    a, b, c = map(node.input, range(3))
-    product = functions.MatMul(transpose_a=bool(node.get("transA", 0)), transpose_b=bool(node.get("transB", 0)))
+    transposes = {"transpose_a": bool(node.get("transA", 0)), "transpose_b": bool(node.get("transB", 0))}
+    node.emit(adapters.Gemm(**transposes, alpha=node.get("alpha", 1.0), beta=node.get("beta", 1.0)))
 
-    def scaled(value: Any, attribute: str) -> Any:
-        factor = node.get(attribute, 1.0)
-        return value if factor == 1 else node.step(ActivationLayer("linear", alpha=factor), value)
 
-    result = scaled(node.step(product, a, b), "alpha")
-    if node.get("beta", 1.0) and c:
-        node.emit(functions.ArithmeticAddition(), result, scaled(c, "beta"))
-    else:
-        node.emit(functions.Copy(), result)
+def _quantization(node: OnnxNode) -> QuantizationInfo:
+    scale, zero_point = node.constant_input(1), node.constant_input(2)
+    if scale is None:
+        raise Error("the scale is missing")
+    zero_points = 0 if zero_point is None else zero_point.ravel().tolist()
+    return QuantizationInfo(scale.ravel().tolist(), zero_points, axis=node.get("axis", 1))
+
+
+def _quantize(node: OnnxNode) -> None:
+    zero_point = node.constant_input(2)
+    dtype = "uint8" if zero_point is None else zero_point.dtype.name
+    node.emit(functions.QuantizationLayer(output_quantization=_quantization(node), output_dtype=dtype), node.input(0))
 
 
 def _softmax(kind: type[functions.SoftmaxLayer], node: OnnxNode) -> None:
@@ -177,6 +182,9 @@ OPERATORS: dict[str, Translation] = {
     "Constant": _constant,
     "Conv": _conv,
     "ConvTranspose": _conv_transpose,
+    "DequantizeLinear": lambda node: node.emit(
+        functions.DequantizationLayer(quantization=_quantization(node)), node.input(0)
+    ),
     "Div": _as(functions.ArithmeticDivision()),
     "Dropout": _dropout,
     "Elu": _activation("elu", alpha=1.0),
@@ -197,6 +205,7 @@ OPERATORS: dict[str, Translation] = {
     "Mul": _as(functions.PixelWiseMultiplication()),
     "PRelu": _as(functions.PReluLayer()),
     "Pad": _pad,
+    "QuantizeLinear": _quantize,
     "Relu": _activation("relu"),
     "Reshape": lambda node: node.emit(adapters.Reshape(allow_zero=bool(node.get("allowzero", 0)))),
     "Sigmoid": _activation("logistic"),
