@@ -25,11 +25,14 @@ from SCons.Script import (
     Variables,
 )
 
+# GCC's early scheduling hoists loads until a register tile spills. Only in-order cores such as the Cortex-A53 gain.
+OUT_OF_ORDER = "-fno-schedule-insns"
+
 # One kernel library is built for each instruction set, and the best that the CPU has is loaded.
 INSTRUCTION_SETS = {
     "aarch64": {
-        "armv8.6": ["-DSIMD_NEON", "-march=armv8.2-a+dotprod+fp16+i8mm+bf16"],
-        "armv8.2": ["-DSIMD_NEON", "-march=armv8.2-a+dotprod+fp16"],
+        "armv8.6": ["-DSIMD_NEON", "-march=armv8.2-a+dotprod+fp16+i8mm+bf16", OUT_OF_ORDER],
+        "armv8.2": ["-DSIMD_NEON", "-march=armv8.2-a+dotprod+fp16", OUT_OF_ORDER],
         "armv8.0": ["-DSIMD_NEON", "-march=armv8-a"],
         "portable": [],
     },

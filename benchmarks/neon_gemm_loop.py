@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+INSTRUCTION_SETS = ("armv8.0", "armv8.2")  # the baseline, and the one that an N1 loads
 TILE = "tile_5x4"
 CPU = "neoverse-n1"
 PEAK_MULTIPLY_ADDS_PER_CYCLE = 2
@@ -27,10 +28,10 @@ def output_of(*command: object, stdin: str | None = None) -> str:
     return subprocess.run(list(map(str, command)), input=stdin, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def disassemble(build_options: list[str]) -> dict[int, str]:
+def disassemble(instruction_set: str, build_options: list[str]) -> dict[int, str]:
     """The tile's instructions by address."""
     with tempfile.TemporaryDirectory() as folder:
-        panel = Path(folder, "armv8.0", "panel.os")
+        panel = Path(folder, instruction_set, "panel.os")
         scons = [sys.executable, "-m", "SCons", "--directory", CHECKOUT, "arch=aarch64", *build_options]
         output_of(*scons, f"install_dir={folder}", f"build_dir={folder}", panel)
         listing = output_of("llvm-objdump-19", "--no-show-raw-insn", f"--disassemble-symbols={TILE}", panel)
@@ -56,17 +57,22 @@ def cycles_per_iteration(loop: list[str]) -> float:
     return int(re.findall(r"Total Cycles:\s+(\d+)", report)[0]) / ITERATIONS
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build_options", nargs="*", metavar="OPTION=VALUE", help="passed to SCons")
-    loop = by_lane_loop(disassemble(parser.parse_args().build_options))
+def estimate_share(instruction_set: str, build_options: list[str]) -> float:
+    loop = by_lane_loop(disassemble(instruction_set, build_options))
     multiply_adds = sum(text.startswith("fmla") for text in loop)
     stack_accesses = sum("[sp" in text for text in loop)
     cycles = cycles_per_iteration(loop)
     share = multiply_adds / cycles / PEAK_MULTIPLY_ADDS_PER_CYCLE
-    print(f"{TILE}: {len(loop)} instructions, {multiply_adds} multiply-adds, {stack_accesses} stack accesses")
-    print(f"estimated on {CPU}: {cycles:.1f} cycles, {share:.1%} of peak")
-    if share < REQUIRED_SHARE:
+    print(f"{instruction_set} {TILE}: {len(loop)} instructions, {multiply_adds} fmla, {stack_accesses} stack accesses")
+    print(f"  estimated on {CPU}: {cycles:.1f} cycles, {share:.1%} of peak")
+    return share
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build_options", nargs="*", metavar="OPTION=VALUE", help="passed to SCons")
+    build_options = parser.parse_args().build_options
+    if min(estimate_share(name, build_options) for name in INSTRUCTION_SETS) < REQUIRED_SHARE:
         sys.exit(f"expected at least {REQUIRED_SHARE:.0%} of peak")
 
 
