@@ -1,13 +1,14 @@
 // Sampling pictures at places that the data gives, and finding where pooled maxima lie.
 #include "image.h"
 #include "sampling.h"
+#include "status.h"
 
 // An item for each output element. `places` has an (x, y) for each output pixel, or an (x, y, x, y) for each
 // output picture.
 __kernel void sample(__global const float *input, long input_offset, Image in, __global float *output,
                      long output_offset, Image out, int channels, Sampling sampling,
                      __global const float *places, long places_offset, __global const int *batches,
-                     long batches_offset) {
+                     long batches_offset, STATUS) {
     const int channel = get_global_id(0) % channels, index = get_global_id(0) / channels;
     const Pixel pixel = pixel_at(index, out);
     if (pixel.batch >= out.batches)
@@ -15,8 +16,13 @@ __kernel void sample(__global const float *input, long input_offset, Image in, _
     places += places_offset;
     const float4 box = sampling.kind == GRID ? vload2(index, places).xyxy : vload4(pixel.batch, places);
     const int batch = sampling.kind == GRID ? pixel.batch : batches[batches_offset + pixel.batch];
-    const Samples rows = samples_of(sampling, box.y, box.w, pixel.y, out.height, in.height);
-    const Samples columns = samples_of(sampling, box.x, box.z, pixel.x, out.width, in.width);
+    if (!within(batch, in.batches)) {
+        REPORT_FAILURE();
+        return;
+    }
+    const Place place = {{box.x, box.y}, {box.z, box.w}};
+    const Samples rows = samples_of(sampling, place, Y, pixel.y, out.height, in.height);
+    const Samples columns = samples_of(sampling, place, X, pixel.x, out.width, in.width);
 
     const int taps = taps_per_sample(sampling);
     const float identity = sampling.takes_maximum && rows.count && columns.count ? -INFINITY : 0.0f;
@@ -27,7 +33,7 @@ __kernel void sample(__global const float *input, long input_offset, Image in, _
         for (int j = 0; j < columns.count * taps; j++) {
             const SampleTap x = tap_of(sampling, columns, j / taps, j % taps, in.width);
             const Pixel tap = {batch, y.index, x.index};
-            const bool is_inside = within(batch, in.batches) && y.index != OUTSIDE && x.index != OUTSIDE;
+            const bool is_inside = y.index != OUTSIDE && x.index != OUTSIDE;
             const float value =
                 is_inside ? input[input_offset + pixel_offset(in, tap) + channel] : sampling.fill;
             const float term = y.weight * x.weight * value;

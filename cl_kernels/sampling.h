@@ -16,6 +16,13 @@ typedef struct {
     float scale, fill;
 } Sampling;
 
+enum { X, Y };
+
+// A box's corners. A grid's point is both.
+typedef struct {
+    float begin[2], end[2];
+} Place;
+
 // Along one axis, an output's samples lie at origin + direction * (start + i * step).
 typedef struct {
     float start, step, weight;
@@ -104,9 +111,9 @@ INLINE Samples pooled_bin(Sampling sampling, float begin, float end, int output,
     return samples;
 }
 
-// `begin` and `end` are a box's sides along this axis. A grid's point is both.
-INLINE Samples samples_of(Sampling sampling, float begin, float end, int output, int outputs, int extent) {
-    if (isnan(begin) || isnan(end)) {
+INLINE Samples samples_of(Sampling sampling, Place place, int axis, int output, int outputs, int extent) {
+    const float begin = place.begin[axis], end = place.end[axis];
+    if (isnan(place.begin[X]) || isnan(place.begin[Y]) || isnan(place.end[X]) || isnan(place.end[Y])) {
         Samples unknown = one_sample(0.0f, extent);
         unknown.weight = NAN;
         return unknown;

@@ -9,11 +9,11 @@ typedef struct {
     int64_t count;
 } Blend;
 
-INLINE Blend taps_of(const TapTable *table, const Frame *frame) {
+INLINE Blend blend_of(const TapTable *table, const Frame *frame) {
     return (Blend){resolve(frame, table->indices), resolve(frame, table->weights), table->count};
 }
 
-INLINE Blend taps_at(Blend taps, int64_t output) {
+INLINE Blend blend_at(Blend taps, int64_t output) {
     return (Blend){taps.indices + output * taps.count, taps.weights + output * taps.count, taps.count};
 }
 
@@ -70,7 +70,7 @@ static void blend_rows(float *sums, const ResizeArguments *args, const void *dat
 INLINE void blend_pixels(float *output, int64_t pitch, const float *row, int64_t width, int64_t channels,
                          Blend table) {
     for (int64_t x = 0; x < width; x++, output += pitch) {
-        const Blend taps = taps_at(table, x);
+        const Blend taps = blend_at(table, x);
         for (int64_t channel = 0; channel < channels; channel += LANES) {
             vec sum = taps.weights[0] * vec_load(row + taps.indices[0] * channels + channel);
             for (int64_t tap = 1; tap < taps.count; tap++)
@@ -97,7 +97,7 @@ INLINE void blend_elements(float *output, const float *row, int64_t count, const
                            Blend table, bool are_near) {
     for (int64_t i = 0; i < count; i += LANES) {
         const float *values = row + *origins++;
-        const Blend taps = taps_at(table, i);
+        const Blend taps = blend_at(table, i);
         vec sum = vec_load(taps.weights) * look_up(values, taps.indices, are_near);
         for (int64_t tap = LANES; tap < taps.count * LANES; tap += LANES)
             sum += vec_load(taps.weights + tap) * look_up(values, taps.indices + tap, are_near);
@@ -133,8 +133,8 @@ INLINE void resize(const ResizeArguments *args, const Window *window, const Fram
     const void *input = resolve(frame, args->input.data);
     void *output = resolve(frame, image->data);
     const int32_t *origins = resolve(frame, args->origins);
-    const Blend vertical = taps_of(&args->vertical, frame);
-    Blend horizontal = taps_of(&args->horizontal, frame);
+    const Blend vertical = blend_of(&args->vertical, frame);
+    Blend horizontal = blend_of(&args->horizontal, frame);
     horizontal.count = horizontal_taps;
 
     float *row = (float *)frame->scratch + channels, *unrounded = row + length + channels + 2 * LANES;
@@ -142,11 +142,15 @@ INLINE void resize(const ResizeArguments *args, const Window *window, const Fram
         row[i - channels] = row[length + i] = args->border;
 
     const bool is_float = args->type == PIXEL_FLOAT32;
+    Pixel first = pixel_at(window->row_begin, image->height, 1);
     for (int64_t index = window->row_begin; index < window->row_end; index++) {
-        const Pixel first = pixel_at(index, image->height, 1);
         const int64_t start = pixel_offset(image, first), count = image->width * channels;
         float *sums = is_float ? (float *)output + start : unrounded;
-        blend_rows(row, args, input, first.batch, taps_at(vertical, first.y));
+        const Blend rows = blend_at(vertical, first.y);
+        const bool repeats =
+            rows.count == 1 && first.y && index > window->row_begin && rows.indices[0] == rows.indices[-1];
+        if (!repeats)
+            blend_rows(row, args, input, first.batch, rows);
         if (!by_elements)
             blend_pixels(sums, is_float ? image->pixel_pitch : channels, row, image->width, channels,
                          horizontal);
@@ -159,6 +163,8 @@ INLINE void resize(const ResizeArguments *args, const Window *window, const Fram
         for (int64_t x = 0; x < image->width && !is_float; x += run)
             store_integers(output, start + x * image->pixel_pitch, sums + x * channels, run * channels,
                            args->type);
+        if (++first.y == image->height)
+            first = (Pixel){first.batch + 1, 0, 0};
     }
 }
 
@@ -222,19 +228,19 @@ INLINE void preprocess(const PreprocessArguments *args, const Window *window, co
                        bool has_chroma) {
     const Image *image = &args->output;
     const int64_t pitch = args->input.pixel_pitch, channel_pitch = args->output_channel_pitch;
-    const Blend vertical = taps_of(&args->vertical, frame), horizontal = taps_of(&args->horizontal, frame);
+    const Blend vertical = blend_of(&args->vertical, frame), horizontal = blend_of(&args->horizontal, frame);
     float *row = frame->scratch, *chroma = row + args->input.width * pitch;
     Colouring colouring;
     memcpy(&colouring, resolve(frame, args->colouring), sizeof colouring);
     for (int64_t index = window->row_begin; index < window->row_end; index++) {
         const Pixel first = pixel_at(index, image->height, 1);
-        blend_bytes(row, &args->input, first.batch, taps_at(vertical, first.y), 0, frame);
+        blend_bytes(row, &args->input, first.batch, blend_at(vertical, first.y), 0, frame);
         if (has_chroma)
-            blend_bytes(chroma, &args->chroma, first.batch, taps_at(vertical, first.y), 1, frame);
+            blend_bytes(chroma, &args->chroma, first.batch, blend_at(vertical, first.y), 1, frame);
 
         float *output = (float *)resolve(frame, image->data) + pixel_offset(image, first);
         for (int64_t x = 0; x < image->width; x++, output += image->pixel_pitch) {
-            const Blend taps = taps_at(horizontal, x);
+            const Blend taps = blend_at(horizontal, x);
             Colour sum = {0};
             for (int64_t tap = 0; tap < taps.count; tap++)
                 sum += taps.weights[tap] * colour_at(row, chroma, taps.indices[tap], pitch, has_chroma);

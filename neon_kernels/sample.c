@@ -11,14 +11,14 @@
 // The pixels that one output reads: each row's tap with each column's.
 typedef struct {
     const Image *image;
-    const float *picture; // null if there is no such picture
+    const float *picture;
     const SampleTap *rows, *columns;
     int row_count, column_count;
 } Footprint;
 
-INLINE int list_taps(SampleTap *taps, Sampling sampling, float begin, float end, int64_t output,
+INLINE int list_taps(SampleTap *taps, Sampling sampling, Place place, int axis, int64_t output,
                      int64_t outputs, int64_t extent) {
-    const Samples samples = samples_of(sampling, begin, end, (int)output, (int)outputs, (int)extent);
+    const Samples samples = samples_of(sampling, place, axis, (int)output, (int)outputs, (int)extent);
     const int each = taps_per_sample(sampling);
     for (int sample = 0; sample < samples.count; sample++) {
         for (int tap = 0; tap < each; tap++)
@@ -40,7 +40,7 @@ INLINE void sample_channels(float *output, Footprint footprint, Sampling samplin
         UNROLL for (int v = 0; v < vectors; v++) row[v] = identity;
         for (int j = 0; j < footprint.column_count; j++) {
             const SampleTap x = footprint.columns[j];
-            const bool is_inside = footprint.picture && y.index != OUTSIDE && x.index != OUTSIDE;
+            const bool is_inside = y.index != OUTSIDE && x.index != OUTSIDE;
             const int64_t offset = pixel_offset(footprint.image, (Pixel){0, y.index, x.index}) + channel;
             const float weight = y.weight * x.weight;
             UNROLL for (int v = 0; v < vectors; v++) {
@@ -73,13 +73,14 @@ INLINE void sample_grid(const SampleArguments *args, const Window *window, const
     Pixel pixel = pixel_at(window->row_begin, out.height, out.width);
     for (int64_t index = window->row_begin; index < window->row_end; index++) {
         const float x = points[2 * index], y = points[2 * index + 1];
+        const Place point = {{x, y}, {x, y}};
         SampleTap rows[MAX_SAMPLE_TAPS], columns[MAX_SAMPLE_TAPS];
         const Footprint footprint = {&in,
                                      input + pixel.batch * in.batch_pitch,
                                      rows,
                                      columns,
-                                     list_taps(rows, sampling, y, y, 0, 1, in.height),
-                                     list_taps(columns, sampling, x, x, 0, 1, in.width)};
+                                     list_taps(rows, sampling, point, Y, 0, 1, in.height),
+                                     list_taps(columns, sampling, point, X, 0, 1, in.width)};
         sample_pixel(output + pixel_offset(&out, pixel), footprint, sampling, channels);
         if (++pixel.x == out.width)
             pixel = pixel_at(index + 1, out.height, out.width);
@@ -87,26 +88,29 @@ INLINE void sample_grid(const SampleArguments *args, const Window *window, const
 }
 
 // The outputs of a box share their taps along its rows and its columns, which are listed once.
-INLINE void sample_boxes(const SampleArguments *args, const Window *window, const Frame *frame,
-                         Sampling sampling, bool takes_maximum) {
+INLINE int32_t sample_boxes(const SampleArguments *args, const Window *window, const Frame *frame,
+                            Sampling sampling, bool takes_maximum) {
     const Image in = args->input, out = args->output;
-    const float *input = resolve(frame, in.data), *boxes = resolve(frame, args->places);
+    const float *input = resolve(frame, in.data);
+    const Place *boxes = resolve(frame, args->places);
     const int32_t *batches = resolve(frame, args->batches);
     SampleTap *rows = frame->scratch, *columns = rows + args->tap_limit;
     int *column_counts = (int *)(columns + out.width * args->tap_limit);
     sampling.takes_maximum = takes_maximum;
     for (int64_t index = window->row_begin; index < window->row_end; index++) {
         const Pixel first = pixel_at(index, out.height, 1);
-        const float *box = boxes + 4 * first.batch;
+        const Place box = boxes[first.batch];
         const int32_t batch = batches[first.batch];
+        if (!within(batch, in.batches))
+            return 1;
         for (int64_t x = 0; x < out.width && (first.y == 0 || index == window->row_begin); x++)
             column_counts[x] =
-                list_taps(columns + x * args->tap_limit, sampling, box[0], box[2], x, out.width, in.width);
+                list_taps(columns + x * args->tap_limit, sampling, box, X, x, out.width, in.width);
         Footprint footprint = {.image = &in,
-                               .picture = within(batch, in.batches) ? input + batch * in.batch_pitch : NULL,
+                               .picture = input + batch * in.batch_pitch,
                                .rows = rows,
                                .row_count =
-                                   list_taps(rows, sampling, box[1], box[3], first.y, out.height, in.height)};
+                                   list_taps(rows, sampling, box, Y, first.y, out.height, in.height)};
         float *output = (float *)resolve(frame, out.data) + pixel_offset(&out, first);
         for (int64_t x = 0; x < out.width; x++) {
             footprint.columns = columns + x * args->tap_limit;
@@ -114,15 +118,15 @@ INLINE void sample_boxes(const SampleArguments *args, const Window *window, cons
             sample_pixel(output + x * out.pixel_pitch, footprint, sampling, args->channels);
         }
     }
+    return 0;
 }
 
 EXPORT int32_t acl_sample(const SampleArguments *args, const Window *window, const Frame *frame) {
     const Sampling sampling = *(const Sampling *)resolve(frame, args->sampling);
-    if (sampling.kind != GRID && sampling.takes_maximum)
-        sample_boxes(args, window, frame, sampling, true);
-    else if (sampling.kind != GRID)
-        sample_boxes(args, window, frame, sampling, false);
-    else if (sampling.interpolation == NEAREST)
+    if (sampling.kind != GRID)
+        return sampling.takes_maximum ? sample_boxes(args, window, frame, sampling, true)
+                                      : sample_boxes(args, window, frame, sampling, false);
+    if (sampling.interpolation == NEAREST)
         sample_grid(args, window, frame, sampling, NEAREST);
     else if (sampling.interpolation == BILINEAR)
         sample_grid(args, window, frame, sampling, BILINEAR);

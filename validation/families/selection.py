@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.tensor_info import Shape
-from arm_compute_py.runtime.functions import BoxWithNonMaximaSuppressionLimit, NonMaximumSuppression, TopK
+from arm_compute_py.runtime.functions import BoxWithNonMaximaSuppressionLimit, NonMaximumSuppression, TopK, TopKV
 from arm_compute_py.validation import Case, Draw, Expected, Operand, cases, exact, reference, require_clear, summed
 from arm_compute_py.validation.values import integers, uniform, values, with_specials
 
@@ -50,6 +50,13 @@ def top_k(layer: TopK, x: Array) -> tuple[Expected, Expected]:
     order = np.argsort(-ranks if layer.largest else ranks, layer.axis, kind="stable")
     indices = order.take(range(layer.k), layer.axis)
     return exact(np.take_along_axis(x, indices, layer.axis)), exact(indices.astype(layer.index_type))
+
+
+@reference(TopKV)
+def target_in_top_k(layer: TopKV, predictions: Array, targets: Array) -> Array:
+    own = predictions[np.arange(len(targets)), targets, None]
+    better = predictions - own > 2**-23 if predictions.dtype.kind == "f" else predictions > own
+    return np.asarray((better.sum(axis=1) < layer.k) & ~np.isnan(own[:, 0]), np.uint8)
 
 
 @reference(NonMaximumSuppression)
@@ -132,6 +139,15 @@ def top_ks(draw: Draw) -> Iterator[Case]:
         crowded = with_specials() if dtype == "float32" else integers(-9 if dtype.startswith("int") else 0, 9)
         yield Case(layer, Operand(shape, dtype, draw.one_of(None, crowded)))
     yield Case(TopK(0), (3, 4))
+
+
+@cases
+def targets_in_top_k(draw: Draw) -> Iterator[Case]:
+    for _ in draw.times(12, 400):
+        batch, classes, dtype = draw.extent(), draw.extent(257), draw.one_of("float32", "float32", "int32", "uint8")
+        predictions = Operand((batch, classes), dtype, draw.one_of(None, tied_scores()) if dtype == "float32" else None)
+        targets = draw.operand((batch,), draw.one_of("uint32", "int64"), integers(0, classes - 1))
+        yield Case(TopKV(draw.one_of(1, 5, classes // 2)), predictions, targets)
 
 
 @cases

@@ -62,7 +62,12 @@ class SampleKernel(Kernel):
     places: View
     """An (x, y) for each output pixel of a grid, or else an (x, y, x, y) for each output picture."""
     batches: View | None = None
-    """For each box, the int32 index of its picture. Where there is no such picture, every pixel is the fill."""
+    """For each box, the int32 index of its picture. One out of range fails the run."""
+
+    @property
+    def failure(self) -> str:
+        pictures = self.input.shape[0]
+        return f"a box's batch index is out of range, expected 0 or more and under {pictures}" if self.batches else ""
 
 
 @dataclass(frozen=True)
@@ -101,7 +106,7 @@ class CpuSample(CpuVariant[SampleKernel]):
         cycles = batch * height * width * (20 + 2 * min(tap_limit, 4) ** 2 * ceil_div(channels, device.lanes))
         pieces = device.split(batch * height * (1 if kernel.batches else width), 1, cycles)
         scratch = (width + 1) * (tap_limit + 1) * SAMPLE_TAP_BYTES if kernel.batches else 0
-        planner.add(CpuCommand(device.kernel("sample"), "SampleArguments", arguments, pieces, scratch))
+        planner.add(CpuCommand(device.kernel("sample"), "SampleArguments", arguments, pieces, scratch, kernel.failure))
 
 
 @dataclass(frozen=True)
@@ -112,7 +117,7 @@ class ClSample(FlatVariant[SampleKernel]):
         image, output = with_adjacent_columns(kernel.input, planner), kernel.output
         arguments: list[Argument] = [image, image_struct(image), output, image_struct(output), output.shape[3]]
         arguments += [kernel.sampling.packed, planner.contiguous(kernel.places)]
-        arguments += [kernel.batches and planner.contiguous(kernel.batches)]
+        arguments += [kernel.batches and planner.contiguous(kernel.batches), *planner.status_arguments(kernel.failure)]
         planner.add(Launch(source("sample.cl"), "sample", arguments, (output.size,), self.group))
 
 

@@ -48,6 +48,8 @@ class YoloDetectionOutput(SpatialFunction):
     The best comes first. `anchors` has a (width, height) in cells for each box of a cell.
     """
 
+    narrow_types = "widen_inputs"
+
     anchors: tuple[tuple[float, float], ...]
     class_count: int
     confidence_threshold: float = 0.01
@@ -104,6 +106,8 @@ class DetectionOutputLayer(Function):
         keep_top_k: The most that are kept of each picture, or None for all.
         order: A picture's rows go by "class" and then by falling score, as in Caffe and ACL, or by "score", as in ncnn.
     """
+
+    narrow_types = "widen_inputs"
 
     class_count: int
     background_label: int | None = 0
@@ -176,6 +180,8 @@ class DetectionPostProcessLayer(Function):
             `max_detections`. Otherwise boxes compete by their best score, and each of the `max_detections` that are
             kept gives a row for each of its best `max_classes_per_detection` classes.
     """
+
+    narrow_types = "widen_inputs"
 
     class_count: int
     max_detections: int

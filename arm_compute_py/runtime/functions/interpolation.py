@@ -49,7 +49,8 @@ class Filter:
         else:
             indices, weights = self._blended(positions, spacing, extent)
         if blank is not None:
-            indices[blank], weights[blank] = -1, np.arange(weights.shape[1]) == 0
+            indices[blank], weights[blank] = -1, 0
+            weights[blank, 0] = 1
         # A tap that adds nothing reads the heaviest one's pixel, so that it brings in no NaN from elsewhere.
         heaviest = np.take_along_axis(indices, weights.argmax(axis=1, keepdims=True), axis=1)
         indices = np.where(weights == 0, heaviest, indices)

@@ -51,6 +51,8 @@ class PriorBoxLayer(SpatialFunction):
         steps: A cell's (height, width) in the image, if the cells do not simply share it out.
     """
 
+    narrow_types = "widen_inputs"
+
     min_sizes: tuple[float, ...]
     max_sizes: tuple[float, ...] = ()
     aspect_ratios: tuple[float, ...] = ()
@@ -165,6 +167,8 @@ class GenerateProposalsLayer(SpatialFunction):
         min_size: Times `image_scale`, the least width and height.
         correct_transform_coords: As for `BoundingBoxTransform`.
     """
+
+    narrow_types = "widen_inputs"
 
     image_size: float | tuple[float, float]
     image_scale: float = 1.0

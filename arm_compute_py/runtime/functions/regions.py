@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arm_compute_py.core.data_types import DATA_TYPES, FLOAT32, INT32, INTEGER_TYPES
+from arm_compute_py.core.data_types import FLOAT32, INT32, INTEGER_TYPES
 from arm_compute_py.core.errors import Error, require_choice
 from arm_compute_py.core.kernels.copy import pad
-from arm_compute_py.core.kernels.expression import cast
+from arm_compute_py.core.kernels.expression import cast, compare, select
 from arm_compute_py.core.kernels.sample import SAMPLE_INTERPOLATIONS, SAMPLE_PADDINGS, SampleKernel, Sampling
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.functions.checks import (
@@ -40,6 +40,8 @@ class Crop(SpatialFunction):
         batch_index: Which picture.
         extrapolation_value: For the pixels that lie outside it.
     """
+
+    narrow_types = "widen_inputs"
 
     start: tuple[int, int]
     end: tuple[int, int]
@@ -98,7 +100,7 @@ class GridSample(SpatialFunction):
 
 @dataclass(frozen=True, kw_only=True)
 class BoxFunction(SpatialFunction):
-    """Makes a picture of `size`, (height, width), from each box."""
+    """Makes a picture of `size`, (height, width), from each box. A batch index out of range raises an `Error`."""
 
     size: Pair
 
@@ -107,6 +109,10 @@ class BoxFunction(SpatialFunction):
         image = _sampled(self.channels_last(x))
         size = checked_integers("size", self.size, 2, minimum=1)
         output = _sampled(View.empty((boxes.shape[0], *size, image.shape[3])))
+        if batch_indices.dtype == FLOAT32:
+            # Casting alone would make picture 0 of a NaN.
+            is_index = compare("greater_equal", batch_indices, View.filled(0))
+            batch_indices = program.compute(select(is_index, batch_indices, View.filled(-1)))
         batches = program.compute(cast(batch_indices, INT32, saturate=True))
         program.add(SampleKernel(sampling, image, output, program.compute(cast(boxes, FLOAT32)), batches))
         return self.in_layout(output)
@@ -126,6 +132,8 @@ class CropResize(BoxFunction):
             its last row and column with `extrapolation_value`. "tensorflow" samples evenly from side to side.
     """
 
+    narrow_types = "widen_inputs"
+
     interpolation: str = "bilinear"
     extrapolation_value: float = 0.0
     convention: str = "acl"
@@ -134,7 +142,6 @@ class CropResize(BoxFunction):
         kinds = {"acl": "crop_whole_pixels", "tensorflow": "crop_exact"}
         require_choice("convention", self.convention, kinds)
         require_choice("interpolation", self.interpolation, ("bilinear", "nearest"))
-        require_types(DATA_TYPES, x=x)
         require_float(boxes=boxes)
         _check_boxes("boxes", boxes, batch_indices)
         [fill] = checked_numbers("extrapolation_value", self.extrapolation_value, 1, finite=False)

@@ -1,6 +1,6 @@
 """Pictures of another size, where the attributes alone say which pixels each output reads."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -86,7 +86,7 @@ class Scale(SpatialFunction):
             output = View.empty((batch * channels, *size, 1), x.dtype)
             result = relabel(program.reshape(output, (batch, channels, *size)), "NCHW", "NHWC")
         program.add(ResizeKernel(pictures, output, vertical, horizontal, self._border_value(x)))
-        return replace(self.in_layout(result), quantization=x.quantization)
+        return self.in_layout(result)
 
     def _border_value(self, x: View) -> float:
         [value] = checked_numbers("border_value", self.border_value, 1, finite=False)

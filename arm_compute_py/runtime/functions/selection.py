@@ -1,12 +1,14 @@
 """Picking the best values, and the best boxes among those that overlap."""
 
 import math
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 
-from arm_compute_py.core.data_types import FLOAT32, INT32, INTEGER_TYPES, data_type
+import numpy as np
+
+from arm_compute_py.core.data_types import FLOAT32, INT32, INTEGER_TYPES, UINT8, data_type
 from arm_compute_py.core.errors import Error, require_choice
 from arm_compute_py.core.kernels.copy import pad
-from arm_compute_py.core.kernels.expression import cast
+from arm_compute_py.core.kernels.expression import cast, compare, select
 from arm_compute_py.core.kernels.select import DECAYS, Suppression
 from arm_compute_py.core.kernels.top_k import RANKED_TYPES, TopKKernel
 from arm_compute_py.core.view import View
@@ -15,6 +17,7 @@ from arm_compute_py.runtime.functions.boxes import (
     BOX,
     LABEL,
     SCORE,
+    SUBTRACT,
     Survivors,
     above,
     checked_limit,
@@ -33,9 +36,11 @@ from arm_compute_py.runtime.functions.checks import (
     require_shape,
     require_types,
 )
+from arm_compute_py.runtime.functions.indexing import GatherElements
+from arm_compute_py.runtime.functions.reduction import ReductionOperation
 from arm_compute_py.runtime.program import Program, Result, Truncated
 
-__all__ = ["BoxWithNonMaximaSuppressionLimit", "NonMaximumSuppression", "TopK"]
+__all__ = ["BoxWithNonMaximaSuppressionLimit", "NonMaximumSuppression", "TopK", "TopKV"]
 
 
 @dataclass(frozen=True)
@@ -75,8 +80,33 @@ class TopK(Function):
             return program.reshape(view, (math.prod(before), view.shape[axis], math.prod(after))).move_axis(1, 2)
 
         program.add(TopKKernel(as_lists(ranked), as_lists(values), as_lists(indices), bool(self.largest)))
-        values = replace(program.compute(cast(values, x.dtype)), quantization=x.quantization)
-        return values, program.compute(cast(indices, data_type(self.index_type)))
+        return program.compute(cast(values, x.dtype)), program.compute(cast(indices, data_type(self.index_type)))
+
+
+@dataclass(frozen=True)
+class TopKV(Function):
+    """A uint8 for each row of `predictions`: 1 if fewer than `k` classes score more than its target does.
+
+    `predictions` is float32 or integer (batch, class), and `targets` (batch,) classes, checked as `Gather` does.
+    As in ACL, floats within 2^-23 of each other tie. A target that scores NaN gives 0.
+    """
+
+    k: int
+
+    def lower(self, program: Program, predictions: View, targets: View) -> View:
+        require_types({FLOAT32, *INTEGER_TYPES}, predictions=predictions)
+        require_types(INTEGER_TYPES, targets=targets)
+        require_rank(2, predictions=predictions)
+        require_shape(predictions.shape[:1], targets=targets)
+        k = min(checked_integers("k", self.k, 1, minimum=0)[0], predictions.shape[1])
+        own = GatherElements(axis=1).lower(program, predictions, targets[:, None])
+        if predictions.dtype == FLOAT32:
+            better = compare("greater", SUBTRACT(predictions, own), View.filled(float(np.finfo(FLOAT32).eps)))
+        else:
+            better = compare("greater", predictions, own)
+        ranks = ReductionOperation("sum", axis=1, keep_dims=True).lower(program, program.compute(cast(better, INT32)))
+        within = cast(compare("less", ranks, View.filled(k, dtype=INT32)), UINT8)
+        return program.compute(select(compare("equal", own, own), within, View.filled(0, dtype=UINT8)))[:, 0]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,6 +171,8 @@ class BoxWithNonMaximaSuppressionLimit(Function):
         soft_nms_min_score: Under this, a lowered score puts its box out.
         min_size: A narrower or lower box takes no part.
     """
+
+    narrow_types = "widen_inputs"
 
     score_threshold: float = 0.05
     nms_threshold: float = 0.3

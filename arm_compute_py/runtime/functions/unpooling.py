@@ -1,18 +1,20 @@
 """Max pooling that remembers where each maximum lay, and its inverse."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from arm_compute_py.core.data_types import INT32, data_type
 from arm_compute_py.core.errors import Error, require_choice
 from arm_compute_py.core.kernels.expression import cast
 from arm_compute_py.core.kernels.sample import PoolIndicesKernel
 from arm_compute_py.core.view import View
-from arm_compute_py.runtime.functions.checks import checked_integers, require_float
-from arm_compute_py.runtime.functions.spatial import Pair, SlidingFunction
+from arm_compute_py.runtime.functions.checks import checked_integers, require_float, require_shape
+from arm_compute_py.runtime.functions.indexing import ScatterElements
+from arm_compute_py.runtime.functions.scalars import real_zero
+from arm_compute_py.runtime.functions.spatial import Pair, SlidingFunction, relabel
 from arm_compute_py.runtime.program import Program
 
-__all__ = ["MaxPoolingWithIndices"]
+__all__ = ["MaxPoolingWithIndices", "MaxUnpoolingLayer"]
 
 # The axes that an index does not count through.
 UNCOUNTED_AXES = {"picture": "N", "tensor": "", "plane": "NC"}
@@ -68,3 +70,44 @@ class MaxPoolingWithIndices(IndexedPooling):
         in_order = tuple(steps.get(letter, 0) for letter in "NHWC")
         program.add(PoolIndicesKernel(image, values, indices, vertical, horizontal, in_order))
         return self.in_layout(values), self.in_layout(program.compute(cast(indices, data_type(self.index_type))))
+
+
+@dataclass(frozen=True, kw_only=True)
+class MaxUnpoolingLayer(IndexedPooling):
+    """Puts each element of `x`, of any type, at its index in a tensor of zeros: the inverse of `MaxPoolingWithIndices`.
+
+    `indices` has the shape of `x`, and is checked as `ScatterElements` does. Of repeated ones, the last wins.
+
+    Args:
+        size: With `stride`, `padding` and `dilation`, the pooling's own. The output is the least that pools to `x`.
+        output_size: Its (height, width), if the pooling left some rows or columns out.
+    """
+
+    narrow_types = "move"
+
+    output_size: Pair | None = None
+
+    def lower(self, program: Program, x: View, indices: View) -> View:
+        require_shape(x.shape, indices=indices)
+        batch, height, width, channels = self.channels_last(x).shape
+        size = self._size(height, width) if self.output_size is None else self.output_size
+        shape = batch, *checked_integers("output_size", size, 2, minimum=1), channels
+        zeros = replace(self.in_layout(View.filled(real_zero(x), shape, x.dtype)), quantization=x.quantization)
+        counted = self.counted_axes
+        order = "".join(letter for letter in self.layout if letter not in counted) + counted
+
+        def as_rows(view: View) -> View:
+            ordered = relabel(view, self.layout, order)
+            return program.reshape(
+                ordered, (*ordered.shape[: -len(counted)], math.prod(ordered.shape[-len(counted) :]))
+            )
+
+        scattered = ScatterElements(axis=-1).lower(program, as_rows(zeros), as_rows(indices), as_rows(x))
+        return relabel(program.reshape(scattered, relabel(zeros, self.layout, order).shape), order, self.layout)
+
+    def _size(self, *pooled: int) -> tuple[int, ...]:
+        slides = self.unpadded_slides(checked_integers("size", self.size, 2, minimum=1))
+        return tuple(
+            slide.padded_extent(extent) - sum(self.sides(axis, max(slide.span - slide.stride, 0)))
+            for axis, (slide, extent) in enumerate(zip(slides, pooled, strict=True))
+        )
