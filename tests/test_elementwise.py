@@ -163,6 +163,7 @@ BYTES, PICTURE = info(3, dtype="uint8"), info(1, 4, 6, 3)
         (functions.Slice(starts=(0.5,), ends=(1,)), [BYTES], "integers or None"),
         (functions.StridedSlice(starts=(3,), ends=(4,), shrink_axis_mask=1), [BYTES], "where an axis shrinks"),
         (functions.StridedSlice(starts=(0, 0), ends=(0, 0), ellipsis_mask=3), [BYTES], "one ellipsis"),
+        (functions.StridedSlice(starts=(0,), ends=(0,), end_mask=(1,)), [BYTES], "expected an integer"),
         (functions.Reverse(axes=(0, -1)), [BYTES], "twice"),
         (functions.Split(parts=(1, 1)), [BYTES], "does not cut up the 3"),
         (functions.Split(parts=10**12), [BYTES], "does not cut up the 3"),

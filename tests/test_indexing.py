@@ -79,6 +79,7 @@ def test_a_scatter_leaves_its_input_to_other_readers(context):
         (functions.Gather(), [TABLE, np.array(1.0)], "indices is float64"),
         (functions.Gather(axis=2), [TABLE, np.array([0])], "axis is 2"),
         (functions.Gather(batch_dims=1), [TABLE, np.array([0])], "batch_dims is 1"),
+        (functions.Gather(batch_dims=None), [TABLE, np.array([0])], "batch_dims is None"),
         (functions.Gather(axis=1, batch_dims=1), [TABLE, np.array([0])], "first 1 axes alike"),
         (functions.Gather(out_of_range="skip"), [TABLE, np.array([0])], "'error', 'zero'"),
         (functions.GatherNd(), [TABLE, np.array([0, 0, 0])], "a last axis of 1 to 2"),

@@ -71,7 +71,7 @@ def _with_unit_axes(view: View, position: int, count: int) -> View:
 
 
 def _checked_batch(batch_dims: int, limit: int, x: View, indices: View) -> int:
-    if not 0 <= batch_dims <= limit:
+    if not isinstance(batch_dims, int) or not 0 <= batch_dims <= limit:
         raise Error(f"batch_dims is {batch_dims!r}, expected an integer from 0 to {limit}")
     if x.shape[:batch_dims] != indices.shape[:batch_dims]:
         raise Error(f"x has shape {x.shape} and indices {indices.shape}, expected the first {batch_dims} axes alike")

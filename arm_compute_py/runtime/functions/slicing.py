@@ -71,6 +71,9 @@ class StridedSlice(Function):
     ellipsis_mask: int = 0
 
     def lower(self, program: Program, x: View) -> View:
+        for name in ("begin_mask", "end_mask", "shrink_axis_mask", "new_axis_mask", "ellipsis_mask"):
+            if not isinstance(getattr(self, name), int):
+                raise Error(f"{name} is {getattr(self, name)!r}, expected an integer")
         slices = _checked_slices(self.starts, self.ends, self.steps)
         ellipses = [place for place in range(len(slices)) if self.ellipsis_mask >> place & 1]
         key = [self._entry(1 << place, part) for place, part in enumerate(slices) if place not in ellipses]
