@@ -14,7 +14,7 @@ from arm_compute_py.validation.registry import expected_outputs
 
 ULP_LIMITS = {"soft_relu": 4, "gelu": 9, "ElementwisePower": 4, "swish": 54, "mish": 54, "gelu_tanh": 250}
 SWEEPS = sweeps(step=65521)
-QUANTIZED = acl.TensorInfo((3,), "int8", acl.QuantizationInfo(0.5, 3))
+QUANTIZATION = acl.QuantizationInfo(0.5, 3)
 
 
 def info(*shape, dtype="float32"):
@@ -115,10 +115,17 @@ def test_only_constant_zeros_are_folded_into_a_convolution():
 
 
 def test_quantized_pictures_are_padded_with_their_zero_point():
-    x = Tensor(np.full((1, 1, 2, 1), 9, np.int8), quantization=QUANTIZED.quantization)
+    x = Tensor(np.full((1, 1, 2, 1), 9, np.int8), quantization=QUANTIZATION)
     result = functions.Upsample(stride=2)(x)
     assert result.numpy().ravel().tolist() == [9, 3, 9]
-    assert result.info.quantization == QUANTIZED.quantization
+    assert result.info.quantization == QUANTIZATION
+
+
+def test_numbers_beside_a_quantized_tensor_are_real():
+    x = Tensor(np.array([5, 7], np.int8), quantization=QUANTIZATION)
+    assert functions.ArithmeticAddition()(x, 1.5).numpy().tolist() == [8, 10]
+    assert functions.PadLayer(((1, 0),), value=1)(x).numpy().tolist() == [5, 5, 7]
+    assert functions.Fill(-math.inf)(x).numpy().tolist() == [-128, -128]
 
 
 BYTES, PICTURE = info(3, dtype="uint8"), info(1, 4, 6, 3)
@@ -128,14 +135,12 @@ BYTES, PICTURE = info(3, dtype="uint8"), info(1, 4, 6, 3)
     ("function", "operands", "message"),
     [
         (functions.ExpLayer(), [BYTES], "x is uint8, expected float32"),
-        (functions.NegLayer(), [QUANTIZED], "x is quantized"),
         (functions.Cast("complex64"), [BYTES], "not supported"),
         (functions.Cast(None), [BYTES], "dtype is None"),
         (functions.Cast("int8", policy="clip"), [BYTES], "policy is 'clip'"),
         (functions.ArithmeticAddition(), [BYTES, 300], "300, which uint8 cannot hold"),
         (functions.ArithmeticAddition(), [0.5, BYTES], "0.5, which uint8 cannot hold"),
         (functions.ArithmeticAddition(), [BYTES, math.nan], "nan, which uint8 cannot hold"),
-        (functions.ArithmeticAddition(), [QUANTIZED, QUANTIZED], "a is quantized"),
         (functions.ArithmeticAddition(), [BYTES, info(3)], "expected one type"),
         (functions.ArithmeticAddition(), [BYTES, info(3, dtype="int8")], "that the output's uint8 holds"),
         (functions.ArithmeticAddition(output_type="float32"), [BYTES, BYTES], "that the output's float32 holds"),

@@ -17,7 +17,7 @@ from arm_compute_py.runtime.functions.activation import Activation, activated
 from arm_compute_py.runtime.functions.checks import require_float, require_shape, require_types
 from arm_compute_py.runtime.functions.scalars import PairwiseFunction, with_one_type
 from arm_compute_py.runtime.functions.spatial import channel_axis
-from arm_compute_py.runtime.functions.unary import ARITHMETIC_TYPES, POLICIES, require_unquantized
+from arm_compute_py.runtime.functions.unary import ARITHMETIC_TYPES, POLICIES
 from arm_compute_py.runtime.program import Program, broadcast_shapes
 
 __all__ = [
@@ -50,7 +50,6 @@ class BinaryFunction(PairwiseFunction):
     activation: Activation = None
 
     def lower(self, program: Program, a: View, b: View) -> View:
-        require_unquantized(a=a, b=b)
         a, b = with_one_type(a, b)
         dtype = self.result_type(a, b)
         return program.compute(activated(self.expression(cast(a, dtype), cast(b, dtype)), self.activation))

@@ -6,9 +6,8 @@ from dataclasses import KW_ONLY, dataclass
 from arm_compute_py.core.errors import Error, require_choice
 from arm_compute_py.core.kernels.copy import CopyKernel
 from arm_compute_py.core.view import View
-from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions.checks import checked_integers, require_rank
-from arm_compute_py.runtime.functions.movement import PadLayer, empty_moved
+from arm_compute_py.runtime.functions.movement import MovingFunction, PadLayer, empty_moved
 from arm_compute_py.runtime.functions.scalars import real_zero
 from arm_compute_py.runtime.functions.spatial import LAYOUTS, Padding, Pair, SpatialFunction, channel_axis, relabel
 from arm_compute_py.runtime.program import Program
@@ -41,7 +40,7 @@ def _picture_sides(name: str, value: Padding) -> tuple[tuple[int, int], ...]:
 
 
 def _zero_padded(program: Program, x: View, sides: tuple[tuple[int, int], ...]) -> View:
-    return PadLayer(sides, value=real_zero(x)).lower(program, x) if any(map(any, sides)) else x
+    return PadLayer(sides).lower(program, x) if any(map(any, sides)) else x
 
 
 def _quotient(name: str, extent: int, divisor: int) -> int:
@@ -81,7 +80,7 @@ def _picture_of(program: Program, blocks: View, like: View) -> View:
 
 
 @dataclass(frozen=True)
-class BlockFunction(SpatialFunction):
+class BlockFunction(SpatialFunction, MovingFunction):
     block: Pair
 
     @property
@@ -120,7 +119,7 @@ class SpaceToDepthLayer(BlockFunction):
 
 
 @dataclass(frozen=True)
-class ReorgLayer(SpatialFunction):
+class ReorgLayer(SpatialFunction, MovingFunction):
     """YOLOv2's passthrough as ACL defines it: `SpaceToDepthLayer` with square blocks of side `stride`."""
 
     stride: int
@@ -166,7 +165,7 @@ class BatchToSpaceLayer(BlockFunction):
 
 
 @dataclass(frozen=True)
-class ChannelShuffleLayer(Function):
+class ChannelShuffleLayer(MovingFunction):
     """Deals out the channels of `groups` equal groups: the first of each group, then the second, and so on."""
 
     groups: int
@@ -188,7 +187,7 @@ def _transpose_within(program: Program, x: View, axis: int, rows: int, columns: 
 
 
 @dataclass(frozen=True, kw_only=True)
-class Upsample(SpatialFunction):
+class Upsample(SpatialFunction, MovingFunction):
     """Sets the pixels `stride` apart, with zeros between them, and `padding` of zeros round them.
 
     `stride` is an integer or (height, width), and `padding` also takes ((top, bottom), (left, right)).
@@ -217,7 +216,7 @@ class DeconvolutionLayerUpsample(Upsample):
 
 
 @dataclass(frozen=True)
-class FillBorder(SpatialFunction):
+class FillBorder(SpatialFunction, MovingFunction):
     """A picture inside a border, of a "constant" `value` or that "replicate"s the nearest pixel, as `mode` says.
 
     `width` is an integer, (height, width) or ((top, bottom), (left, right)). ACL writes the border into a
@@ -237,7 +236,7 @@ class FillBorder(SpatialFunction):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ConvertFullyConnectedWeights(Function):
+class ConvertFullyConnectedWeights(MovingFunction):
     """Reorders weights that were trained on a flattened picture in one `layout`, to serve the other.
 
     `input_shape` is that picture's in `layout`, without the batch. The weights are "OI" (outputs, inputs) or "IO",
@@ -260,7 +259,7 @@ class ConvertFullyConnectedWeights(Function):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReorderLayer(Function):
+class ReorderLayer(MovingFunction):
     """Weights (outputs, ..., inputs) in ACL's blocked format OHWIo<interleave>i<block>.
 
     The result has shape (outputs / interleave, ..., inputs / block, interleave, block), rounded up with zeros.

@@ -14,7 +14,7 @@ from arm_compute_py.core.view import View
 from arm_compute_py.core.window import ceil_div
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions.checks import checked_integers
-from arm_compute_py.runtime.functions.scalars import checked_element
+from arm_compute_py.runtime.functions.scalars import checked_element, element_for
 from arm_compute_py.runtime.functions.unary import ARITHMETIC_TYPES
 from arm_compute_py.runtime.program import Program
 
@@ -27,6 +27,8 @@ MIN_RANGE_COLUMNS = 1024
 class Fill(Function):
     """A tensor of one `value`. Its `shape` and `dtype` default to those of the operand, or float32 without one."""
 
+    narrow_types = "own"
+
     value: float = 0
     _: KW_ONLY
     shape: tuple[int, ...] | None = None
@@ -34,8 +36,9 @@ class Fill(Function):
 
     def lower(self, program: Program, like: View | None = None) -> View:
         shape = like.shape if like and self.shape is None else checked_integers("shape", self.shape, minimum=0)
-        dtype = data_type(self.dtype) if self.dtype is not None else like.dtype if like else FLOAT32
-        return View.adopting(checked_element("value", self.value, dtype)).broadcast_to(shape)
+        if like is None or self.dtype is not None:
+            like = View.empty((), FLOAT32 if self.dtype is None else data_type(self.dtype))
+        return View.adopting(element_for("value", self.value, like), like.quantization).broadcast_to(shape)
 
 
 @dataclass(frozen=True, kw_only=True)

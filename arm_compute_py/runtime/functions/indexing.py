@@ -17,7 +17,7 @@ from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions.checks import checked_axis, require_rank, require_shape, require_types
 from arm_compute_py.runtime.functions.movement import empty_moved
 from arm_compute_py.runtime.functions.scalars import real_zero
-from arm_compute_py.runtime.functions.unary import ARITHMETIC_TYPES, require_unquantized
+from arm_compute_py.runtime.functions.unary import ARITHMETIC_TYPES
 from arm_compute_py.runtime.program import Program, empty_like
 
 __all__ = ["Gather", "GatherElements", "GatherNd", "Scatter", "ScatterElements", "ScatterNd"]
@@ -56,6 +56,7 @@ class IndexingFunction(Function):
 
 
 class GatheringFunction(IndexingFunction):
+    narrow_types = "move"
     lenient = "zero"
 
     def gather(self, program: Program, table: View, indices: View, output: View) -> View:
@@ -162,8 +163,6 @@ class ScatteringFunction(IndexingFunction):
     def copied(self, program: Program, x: View, updates: View) -> View:
         require_choice("reduction", self.reduction, REDUCTIONS)
         require_types(DATA_TYPES if self.reduction == "update" else ARITHMETIC_TYPES, x=x, updates=updates)
-        if self.reduction != "update" or x.quantization != updates.quantization:
-            require_unquantized(x=x, updates=updates)
         output = View.of_info(x.info)
         program.add(CopyKernel(x, output))
         return output
@@ -201,7 +200,7 @@ class Scatter(ScatteringFunction):
 
     def lower(self, program: Program, x: View, updates: View, indices: View) -> View:
         if self.zero_initialization:
-            x = replace(View.filled(real_zero(x), x.shape, x.dtype), quantization=x.quantization)
+            x = View.filled(0, x.shape, x.dtype)
         return ScatterNd(reduction=self.reduction, out_of_range=self.out_of_range).lower(program, x, indices, updates)
 
 

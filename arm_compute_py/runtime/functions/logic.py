@@ -10,7 +10,6 @@ from arm_compute_py.core.view import View
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions.checks import require_types
 from arm_compute_py.runtime.functions.scalars import PairwiseFunction, with_one_type
-from arm_compute_py.runtime.functions.unary import require_unquantized
 from arm_compute_py.runtime.program import Program
 
 __all__ = ["Comparison", "LogicalAnd", "LogicalNot", "LogicalOr", "LogicalXor", "Select"]
@@ -29,7 +28,6 @@ class Comparison(PairwiseFunction):
 
     def lower(self, program: Program, a: View, b: View) -> View:
         require_choice("predicate", self.predicate, COMPARISONS)
-        require_unquantized(a=a, b=b)
         a, b = with_one_type(a, b)
         require_types(DATA_TYPES, a=a, b=b)
         return program.compute(compare(self.predicate, a, b))
@@ -80,7 +78,6 @@ class Select(PairwiseFunction):
 
     def lower(self, program: Program, condition: View, a: View, b: View) -> View:
         require_types(TRUTH_TYPES, condition=condition)
-        require_unquantized(a=a, b=b)
         a, b = with_one_type(a, b)
         require_types(DATA_TYPES, a=a, b=b)
         if self.rowwise:

@@ -12,7 +12,7 @@ from arm_compute_py.core.kernels.copy import pad, pad_from_itself
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions.checks import checked_axis, checked_integers, require_types
-from arm_compute_py.runtime.functions.scalars import checked_element
+from arm_compute_py.runtime.functions.scalars import element_for
 from arm_compute_py.runtime.program import Program, empty_like
 
 __all__ = ["ConcatenateLayer", "Copy", "FlattenLayer", "PadLayer", "Permute", "ReshapeLayer", "Transpose"]
@@ -25,7 +25,13 @@ def empty_moved(x: View, shape: Sequence[int]) -> View:
     return replace(empty_like(x, shape), quantization=x.quantization)
 
 
-class Copy(Function):
+class MovingFunction(Function):
+    """Computes nothing, so quantized and float16 elements go as they are."""
+
+    narrow_types = "move"
+
+
+class Copy(MovingFunction):
     """The same elements. Inside a network, nothing moves."""
 
     def lower(self, program: Program, x: View) -> View:
@@ -33,7 +39,7 @@ class Copy(Function):
 
 
 @dataclass(frozen=True)
-class ReshapeLayer(Function):
+class ReshapeLayer(MovingFunction):
     """The same elements, in C order, under another shape. One extent may be -1, for whatever is left."""
 
     shape: tuple[int, ...]
@@ -49,7 +55,7 @@ class ReshapeLayer(Function):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FlattenLayer(Function):
+class FlattenLayer(MovingFunction):
     """A matrix whose rows are the axes before `axis`, and whose columns are the rest."""
 
     axis: int = 1
@@ -60,7 +66,7 @@ class FlattenLayer(Function):
 
 
 @dataclass(frozen=True)
-class Permute(Function):
+class Permute(MovingFunction):
     """Axis i of the output is axis `order[i]` of the input. With no order, the axes are reversed."""
 
     order: tuple[int, ...] | None = None
@@ -72,7 +78,7 @@ class Permute(Function):
         return x.permute(order)
 
 
-class Transpose(Function):
+class Transpose(MovingFunction):
     """Swaps the last two axes. A vector is a row, so it becomes a column."""
 
     def lower(self, program: Program, x: View) -> View:
@@ -82,7 +88,7 @@ class Transpose(Function):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ConcatenateLayer(Function):
+class ConcatenateLayer(MovingFunction):
     """Joins tensors along an axis. Their producers usually write straight into the result."""
 
     axis: int = -1
@@ -107,12 +113,12 @@ class ConcatenateLayer(Function):
 
 
 @dataclass(frozen=True)
-class PadLayer(Function):
+class PadLayer(MovingFunction):
     """Surrounds a tensor. `padding` has (before, after) for each axis, and a negative amount crops first.
 
     | mode | two more after 1 2 3 |
     |---|---|
-    | constant | `value`, twice |
+    | constant | `value` twice, which is a real number if x is quantized |
     | reflect | 2 1 |
     | symmetric | 3 2 |
     | edge | 3 3 |
@@ -141,7 +147,7 @@ class PadLayer(Function):
         kept = x[tuple(slice(max(-before, 0), min(after, 0) or None) for before, after in sides)]
         output, before = empty_moved(x, shape), [max(before, 0) for before, _ in sides]
         if self.mode == "constant":
-            pad(kept, output, before, checked_element("value", self.value, x.dtype).item(), program.add)
+            pad(kept, output, before, element_for("value", self.value, x).item(), program.add)
         elif kept.size:
             pad_from_itself(kept, output, before, self.mode, program.add)
         elif output.size:

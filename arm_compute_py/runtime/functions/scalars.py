@@ -1,5 +1,6 @@
 """Numbers that stand for elements of a tensor."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from arm_compute_py.core.data_types import FLOAT32, INT64, Array, DataType
 from arm_compute_py.core.errors import Error
+from arm_compute_py.core.narrow import NarrowType
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.context import Context
 from arm_compute_py.runtime.function import Function
@@ -25,6 +27,16 @@ def checked_element(name: str, value: float, dtype: DataType) -> Array:
     except (OverflowError, ValueError):
         pass
     raise Error(f"{name} is {value!r}, which {dtype} cannot hold")
+
+
+def element_for(name: str, value: float, x: View) -> Array:
+    """The element of x's type that stands for a real number."""
+    if x.quantization and (kind := NarrowType.of(x)):
+        if kind.is_per_channel or math.isnan(value):
+            raise Error(f"{name} is {value}, which no one element of the quantized tensor stands for")
+        steps = np.rint(checked_element(name, value, FLOAT32).item() * kind.reciprocal, dtype=np.float32)
+        value = np.clip(steps + kind.zero_point, *kind.limits).item()
+    return checked_element(name, value, x.dtype)
 
 
 def real_zero(x: View) -> int:
@@ -62,7 +74,8 @@ class PairwiseFunction(Function):
         if len(inputs) < 2 or (type(inputs[-1]) in PYTHON_NUMBERS) == (type(inputs[-2]) in PYTHON_NUMBERS):
             return inputs
         number, tensor = (-1, -2) if type(inputs[-1]) in PYTHON_NUMBERS else (-2, -1)
-        typed = list(inputs)
-        if isinstance(dtype := getattr(inputs[tensor], "dtype", None), np.dtype) and dtype.kind in "biuf":
+        described, typed = getattr(inputs[tensor], "info", inputs[tensor]), list(inputs)
+        dtype = FLOAT32 if getattr(described, "quantization", None) else getattr(described, "dtype", None)
+        if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
             typed[number] = checked_element(f"{type(self).__name__}: an operand", inputs[number], dtype)
         return typed

@@ -6,9 +6,8 @@ from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernels.copy import reshape_contiguous
 from arm_compute_py.core.view import Index, View
 from arm_compute_py.core.window import ceil_div
-from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions.checks import checked_axes, checked_axis, checked_integers
-from arm_compute_py.runtime.functions.movement import ConcatenateLayer
+from arm_compute_py.runtime.functions.movement import ConcatenateLayer, MovingFunction
 from arm_compute_py.runtime.program import Program
 
 __all__ = ["Reverse", "Slice", "Split", "StackLayer", "StridedSlice", "Tile", "Unstack"]
@@ -29,7 +28,7 @@ def _checked_slices(starts: object, ends: object, steps: object) -> list[slice]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Slice(Function):
+class Slice(MovingFunction):
     """x[start:end:step] along each of `axes`, which by default are the first ones.
 
     As in Python, a negative bound counts from the end, one past the end is clamped, and None is all the way.
@@ -50,7 +49,7 @@ class Slice(Function):
 
 
 @dataclass(frozen=True, kw_only=True)
-class StridedSlice(Function):
+class StridedSlice(MovingFunction):
     """TensorFlow's spelling of NumPy's basic indexing: entry i is `starts[i]:ends[i]:steps[i]`.
 
     | where bit i is set in | entry i |
@@ -97,7 +96,7 @@ class StridedSlice(Function):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reverse(Function):
+class Reverse(MovingFunction):
     """x with the order along each of `axes` reversed, or along every axis if there are none."""
 
     axes: tuple[int, ...] | int | None = None
@@ -109,7 +108,7 @@ class Reverse(Function):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Split(Function):
+class Split(MovingFunction):
     """Cuts x along an `axis` into `parts`.
 
     That is their extents, one of which may be -1 for whatever is left. Or it is how many there are: they are equal,
@@ -143,7 +142,7 @@ class Split(Function):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Unstack(Function):
+class Unstack(MovingFunction):
     """The `count` slices of x along an `axis` of that extent, each without the axis."""
 
     count: int
@@ -161,7 +160,7 @@ class Unstack(Function):
 
 
 @dataclass(frozen=True, kw_only=True)
-class StackLayer(Function):
+class StackLayer(MovingFunction):
     """Joins tensors of one shape along a new axis, which is `axis` of the result."""
 
     axis: int = 0
@@ -174,7 +173,7 @@ class StackLayer(Function):
 
 
 @dataclass(frozen=True)
-class Tile(Function):
+class Tile(MovingFunction):
     """x repeated along each axis as often as `multiples` says. As in NumPy, the shorter gains leading ones."""
 
     multiples: tuple[int, ...]

@@ -37,19 +37,12 @@ ARITHMETIC_TYPES = INTEGER_TYPES | {FLOAT32}
 POLICIES = ("wrap", "saturate")
 
 
-def require_unquantized(**operands: View) -> None:
-    for name, view in operands.items():
-        if view.quantization:
-            raise Error(f"{name} is quantized, expected plain numbers")
-
-
 class UnaryFunction(Function):
     operation: ClassVar[str]
     types: ClassVar[frozenset[DataType]] = frozenset({FLOAT32})
 
     def lower(self, program: Program, x: View) -> View:
         require_types(self.types, x=x)
-        require_unquantized(x=x)
         return program.compute(Operation(self.operation)(x))
 
 
