@@ -12,7 +12,8 @@ from arm_compute_py.core.errors import Error, naming, require_instance
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.graph.network import Network, NetworkOptions
-from arm_compute_py.graph.nodes import Model, Node, Tracer, Value
+from arm_compute_py.graph.nodes import Model, Node, Value
+from arm_compute_py.graph.tracer import Tracer
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.tensor import constant_view
 
@@ -80,7 +81,9 @@ class Graph:
             self._traced_nodes = 0
         self._tracer.lower(self.nodes[self._traced_nodes :])
         self._traced_nodes = len(self.nodes)
-        return self._tracer.result_of(value).info
+        if (result := self._tracer.result_of(value)) is None:
+            raise Error(f"the shape of {value.name!r} depends on the data")
+        return result.info
 
     def finalize(
         self,

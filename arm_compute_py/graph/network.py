@@ -9,8 +9,10 @@ from arm_compute_py.core.errors import Error, naming, require_choice, require_in
 from arm_compute_py.core.tensor_info import Shape, TensorInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.graph import passes
-from arm_compute_py.graph.nodes import Model, Tracer
+from arm_compute_py.graph.nodes import Model
 from arm_compute_py.graph.preprocess import Preprocess
+from arm_compute_py.graph.stages import Executor, Stage
+from arm_compute_py.graph.tracer import Tracer
 from arm_compute_py.runtime.cache import RecentlyUsed
 from arm_compute_py.runtime.context import PRECISIONS, Context, default_context
 from arm_compute_py.runtime.plan import Plan
@@ -55,6 +57,7 @@ class Network:
         self.precision = precision or self._context.precision
         self._optimize = optimize
         self._resized = any(value.info != inputs[name] for name, value in model.inputs.items())
+        self._declared = {name: value.info for name, value in model.outputs.items()}
         self._model: Model | None = passes.optimize(model) if optimize else passes.remove_dead_nodes(model)
         if not (target == "auto" and self._moves_to_opencl()):
             self.replan()
@@ -74,8 +77,10 @@ class Network:
 
     def replan(self) -> None:
         """Plans afresh, with the variants that the context would choose now."""
-        self._plans: RecentlyUsed[Plan] = RecentlyUsed(CACHED_PLANS)
-        self._only_plan = self.plan() if all(info.is_static for info in self.inputs.values()) else None
+        self._executor = Executor(self._context, self.precision, optimize=self._optimize)
+        self._first_stages: RecentlyUsed[Stage] = RecentlyUsed(CACHED_PLANS)
+        first = self._first_stage() if all(info.is_static for info in self.inputs.values()) else None
+        self._only_plan = first.plan if first and first.is_last else None
 
     @property
     def context(self) -> Context:
@@ -92,7 +97,7 @@ class Network:
     def outputs(self) -> dict[str, TensorInfo]:
         if self._only_plan:
             return self._only_plan.outputs
-        declared = {name: value.info for name, value in self.model.outputs.items() if value.info}
+        declared = {name: info for name, info in self._declared.items() if info}
         if len(declared) == len(self.model.outputs) and not self._resized:
             return declared
         small, large = (self._probe(extent) for extent in PROBE_EXTENTS)
@@ -100,32 +105,40 @@ class Network:
 
     def run(self, inputs: Any, *, out: Any = None) -> dict[str, Any]:
         """Fresh outputs by name, in the model's order. A lone input, or `out` for a lone output, may be passed bare."""
-        plan, operands = self.prepare(inputs)
-        targets = None if out is None else _by_name("output", out, plan.outputs, required=False)
-        return dict(zip(plan.outputs, plan.run(operands, targets), strict=True))
+        operands = self._operands(inputs)
+        targets = None if out is None else _by_name("output", out, self._declared, required=False)
+        if self._only_plan:
+            results = self._only_plan.run(operands, targets)
+        else:
+            results = self._executor.run(self._stage_for(operands), operands, targets)
+        return dict(zip(self._declared, results, strict=True))
 
     def prepare(self, inputs: Any) -> tuple[Plan, list[Any]]:
-        """The plan that `run` uses for these inputs, and the operands that it gives that plan."""
-        operands = _by_name("input", inputs, self.inputs)
-        if self.preprocess:
-            operands = [
-                self.preprocess.for_input(value, info)
-                for value, info in zip(operands, self.inputs.values(), strict=True)
-            ]
-        return self._only_plan or self._plan_for(operands), operands
+        """The plan that `run` uses for these inputs, and its operands. Of several plans, it is the longest."""
+        return max(self.prepare_all(inputs), key=lambda prepared: len(prepared[0].choices))
+
+    def prepare_all(self, inputs: Any) -> list[tuple[Plan, list[Any]]]:
+        """Each plan that `run` uses, with its operands. Where the data decides which those are, that takes a run."""
+        operands = self._operands(inputs)
+        first = self._stage_for(operands)
+        if first.plan and first.is_last:
+            return [(first.plan, operands)]
+        used: dict[Plan, list[Any]] = {}
+        self._executor.run(first, operands, used=used)
+        return list(used.items())
 
     def plan(self, shapes: Sequence[Shape] | None = None) -> Plan:
         """The plan for inputs of these shapes, in order, or of the declared ones."""
-        key = tuple(info.static_shape for info in self.inputs.values()) if shapes is None else tuple(map(tuple, shapes))
-        if (plan := self._plans.get(key)) is None:
-            self._check_shapes(key)
-            plan = self._plans.put(key, Plan(self._context, *self._lower(key), optimize=self._optimize))
-        return plan
+        first = self._first_stage(shapes)
+        if not (first.plan and first.is_last):
+            raise Error(f"{first.obstacle}, so there is no plan without the inputs themselves")
+        return first.plan
 
     def close(self) -> None:
         """Lets go of the weights and the plans. Outputs stay valid."""
         self._model = self._only_plan = None
-        self._plans.clear()
+        self._first_stages.clear()
+        self._executor.clear()
 
     def __enter__(self) -> Self:
         return self
@@ -134,16 +147,37 @@ class Network:
         self.close()
 
     def __getstate__(self) -> dict[str, object]:
-        state = {name: value for name, value in vars(self).items() if name not in ("_plans", "_only_plan")}
+        plans = ("_executor", "_first_stages", "_only_plan")
+        state = {name: value for name, value in vars(self).items() if name not in plans}
         return state | {"_model": self.model}  # which refuses a closed network
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state)
         self.replan()
 
-    def _plan_for(self, operands: Sequence[Any]) -> Plan:
-        named = zip(self.inputs, operands, strict=True)
-        return self.plan([getattr(as_operand(operand, f"input {name!r}"), "shape", ()) for name, operand in named])
+    def _operands(self, inputs: Any) -> list[Any]:
+        operands = _by_name("input", inputs, self.inputs)
+        if not self.preprocess:
+            return operands
+        infos = self.inputs.values()
+        return [self.preprocess.for_input(value, info) for value, info in zip(operands, infos, strict=True)]
+
+    def _stage_for(self, operands: Sequence[Any]) -> Stage:
+        shapes = []
+        for (name, info), given in zip(self.inputs.items(), operands, strict=True):
+            operand = as_operand(given, f"input {name!r}")
+            if operand is None or operand.dtype != info.dtype:
+                found = None if operand is None else f"{operand.dtype}{operand.shape}"
+                raise Error(f"input {name!r} is {found}, expected {info}")
+            shapes.append(operand.shape)
+        return self._first_stage(shapes)
+
+    def _first_stage(self, shapes: Sequence[Shape] | None = None) -> Stage:
+        key = tuple(info.static_shape for info in self.inputs.values()) if shapes is None else tuple(map(tuple, shapes))
+        if (stage := self._first_stages.get(key)) is None:
+            self._check_shapes(key)
+            stage = self._first_stages.put(key, self._executor.first_stage(self.model, self._views(key).values()))
+        return stage
 
     def _check_shapes(self, shapes: Sequence[Shape]) -> None:
         if len(shapes) != len(self.inputs):
@@ -154,14 +188,19 @@ class Network:
             ):
                 raise Error(f"input {name!r} has shape {shape}, expected {info.shape}")
 
-    def _lower(self, shapes: Sequence[Shape]) -> tuple[Program, dict[str, View], dict[str, Result]]:
-        views = {
+    def _views(self, shapes: Sequence[Shape]) -> dict[str, View]:
+        return {
             name: View.of_info(TensorInfo(shape, info.dtype, info.quantization))
             for (name, info), shape in zip(self.inputs.items(), shapes, strict=True)
         }
+
+    def _lower(self, shapes: Sequence[Shape]) -> tuple[Program, dict[str, View], dict[str, Result]]:
+        views = self._views(shapes)
         tracer = Tracer({self.model.inputs[name]: view for name, view in views.items()}, self.precision)
         tracer.lower(self.model.nodes)
-        return tracer.program, views, {name: tracer.result_of(value) for name, value in self.model.outputs.items()}
+        if tracer.waiting:
+            raise Error(f"layer {tracer.waiting[0].name!r} depends on the data")
+        return tracer.program, views, tracer.results_of(self.model.outputs)
 
     def _probe(self, symbolic_extent: int) -> dict[str, TensorInfo]:
         shapes = [

@@ -1,13 +1,12 @@
 """A network as plain data, which importers make, passes rewrite and pickles hold."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.function import Function
-from arm_compute_py.runtime.program import Program, Result
 
 
 @dataclass(eq=False)
@@ -32,8 +31,11 @@ class Node:
         """The first input."""
         return self.inputs[0] if self.inputs else None
 
+    def reading(self, replacements: Mapping[Value, Value]) -> "Node":
+        return replace(self, inputs=tuple(value and replacements.get(value, value) for value in self.inputs))
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Model:
     """Each node comes after those that it reads."""
 
@@ -44,18 +46,7 @@ class Model:
     def use_counts(self) -> Counter[Value | None]:
         return Counter([*(value for node in self.nodes for value in node.inputs), *self.outputs.values()])
 
-
-class Tracer:
-    """Lowers nodes to a program, and remembers the view of each value."""
-
-    def __init__(self, inputs: Mapping[Value, View], precision: str | None = None) -> None:
-        self.program = Program(precision)
-        self._results: dict[Value, Result] = dict(inputs)
-
-    def lower(self, nodes: Iterable[Node]) -> None:
-        for node in nodes:
-            operands = [self.result_of(value) if value else None for value in node.inputs]
-            self._results.update(zip(node.outputs, node.function.apply(self.program, operands, node.name), strict=True))
-
-    def result_of(self, value: Value) -> Result:
-        return value.constant or self._results[value]
+    def substituted(self, replacements: Mapping[Value, Value]) -> "Model":
+        """Whatever read one of these values reads its replacement."""
+        nodes = [node.reading(replacements) for node in self.nodes]
+        return Model(self.inputs, nodes, {name: replacements.get(value, value) for name, value in self.outputs.items()})

@@ -4,6 +4,8 @@ What depends on shapes or memory happens to each plan, in `runtime.passes`.
 """
 
 from arm_compute_py.graph.nodes import Model
+from arm_compute_py.graph.passes.aliases import remove_aliases
+from arm_compute_py.graph.passes.bodies import rewrite_bodies
 from arm_compute_py.graph.passes.channel_affine import fold_channel_affine
 from arm_compute_py.graph.passes.constants import fold_constants
 from arm_compute_py.graph.passes.dead_nodes import remove_dead_nodes
@@ -11,10 +13,10 @@ from arm_compute_py.graph.passes.padding import fold_padding
 
 __all__ = ["optimize", "remove_dead_nodes"]
 
-PASSES = (remove_dead_nodes, fold_constants, fold_padding, fold_channel_affine, remove_dead_nodes)
+PASSES = (remove_dead_nodes, remove_aliases, fold_constants, fold_padding, fold_channel_affine, remove_dead_nodes)
 
 
 def optimize(model: Model) -> Model:
     for rewrite in PASSES:
         model = rewrite(model)
-    return model
+    return rewrite_bodies(model, optimize)
