@@ -33,6 +33,11 @@ INLINE float from_half(ushort bits) { return vload_half(0, (const __private half
         return expression;                                                                                   \
     }
 
+// A remainder with the sign of the divisor y, from one with the sign of the dividend.
+#define FLOORED(remainder, y) ((remainder) + ((remainder) != 0 && ((remainder) < 0) != (y < 0) ? y : 0))
+// Any other amount shifts every bit out.
+#define IS_SHIFT(y) (y >= 0 && y < (int)(8 * sizeof(y)))
+
 // clang-format off
 #define ORDERED(name, T)                                                                                     \
     ROW(equal,      name, T, uchar, x == y)                                                                  \
@@ -70,6 +75,10 @@ INLINE float from_half(ushort bits) { return vload_half(0, (const __private half
     ROW(bitwise_or,        name, T, T, x | y)                                                                \
     ROW(bitwise_xor,       name, T, T, x ^ y)                                                                \
     ROW(bitwise_not,       name, T, T, ~x)                                                                   \
+    ROW(truncated_modulo,  name, T, T, y == 0 || (y < 0 && y == (T)-1) ? 0 : x % y)                          \
+    ROW(floored_modulo,    name, T, T, y == 0 || (y < 0 && y == (T)-1) ? 0 : FLOORED(x % y, y))              \
+    ROW(shift_left,        name, T, T, IS_SHIFT(y) ? (U)x << y : 0)                                          \
+    ROW(shift_right,       name, T, T, IS_SHIFT(y) ? x >> y : -(x < 0))                                      \
     ROW(negate,            name, T, T, -(U)x)                                                                \
     ROW(abs,               name, T, T, x < 0 ? -(U)x : (U)x)                                                 \
     ROW(sign,              name, T, T, (x > 0) - (x < 0))
@@ -82,7 +91,10 @@ INLINE float from_half(ushort bits) { return vload_half(0, (const __private half
     ROW(over_255_to_zero,      name, T, T, x / 255)                                                          \
     ROW(over_255_to_nearest,   name, T, T, (x + (x < 0 ? -127 : 127)) / 255)
 
-#define FLOAT(name, T) ORDERED(name, T) CASTS(name, T, TRUNCATED) TO_HALF(name, T)
+#define FLOAT(name, T)                                                                                       \
+    ORDERED(name, T) CASTS(name, T, TRUNCATED) TO_HALF(name, T)                                              \
+    ROW(truncated_modulo, name, T, T, fmod(x, y))                                                            \
+    ROW(floored_modulo,   name, T, T, copysign(FLOORED(fmod(x, y), y), y))
 
 #ifdef cl_khr_fp64
 #define IF_DOUBLE(definitions) definitions
@@ -105,4 +117,28 @@ IF_DOUBLE(FLOAT(float64, double))
 ROW(select,     float16, ushort, ushort, z ? x : y)
 ROW(to_float32, float16, ushort, float,  from_half(x))
 ROW(complex_multiply, uint64, ulong, ulong, as_ulong(complex_product(as_float2(x), as_float2(y))))
-// clang-format on
+
+#ifdef cl_khr_fp64
+#define DOUBLE(operation, expression) ROW(operation, float64, double, double, expression)
+#define AS_NAMED(operation) ROW(operation, float64, double, double, operation(x))
+DOUBLE(add,        x + y)
+DOUBLE(subtract,   x - y)
+DOUBLE(multiply,   x * y)
+DOUBLE(divide,     x / y)
+DOUBLE(maximum,    x > y || x != x ? x : y)
+DOUBLE(minimum,    x < y || x != x ? x : y)
+DOUBLE(power,      pow(x, y))
+DOUBLE(abs,        fabs(x))
+DOUBLE(negate,     -x)
+DOUBLE(reciprocal, 1 / x)
+DOUBLE(sign,       x > 0 ? 1 : x < 0 ? -1 : x)
+DOUBLE(round,      rint(x))
+DOUBLE(logistic,   1 / (1 + exp(-x)))
+DOUBLE(tanh,       tanh(x * beta) * alpha)
+DOUBLE(clamp,      x < alpha ? alpha : x > beta ? beta : x)
+AS_NAMED(sqrt) AS_NAMED(floor) AS_NAMED(ceil) AS_NAMED(exp) AS_NAMED(expm1)
+AS_NAMED(log) AS_NAMED(log1p) AS_NAMED(sin) AS_NAMED(cos) AS_NAMED(tan)
+AS_NAMED(asin) AS_NAMED(acos) AS_NAMED(atan) AS_NAMED(sinh) AS_NAMED(cosh)
+AS_NAMED(asinh) AS_NAMED(acosh) AS_NAMED(atanh) AS_NAMED(erf)
+#endif
+    // clang-format on

@@ -1,6 +1,6 @@
 // The float32 elementwise operations, a row each. A row is an expression of the vectors x, y and z and the
 // parameters alpha and beta, and becomes a Span that Python finds by its name.
-#include "vector_math.h"
+#include "trigonometry.h"
 
 typedef vec (*Formula)(vec x, vec y, vec z, float alpha, float beta);
 
@@ -60,6 +60,17 @@ OPERATION(log,          1, vec_log(x))
 OPERATION(sin,          1, vec_sin(x))
 OPERATION(cos,          1, vec_cos(x))
 OPERATION(erf,          1, vec_erf(x))
+OPERATION(expm1,        1, vec_select(x > 80.0f, vec_exp(x), vec_copysign(vec_expm1(x), x)))
+OPERATION(log1p,        1, vec_log1p(x))
+OPERATION(tan,          1, vec_sin(x) / vec_cos(x))
+OPERATION(asin,         1, vec_atan(x / vec_sqrt((1.0f - x) * (1.0f + x))))
+OPERATION(acos,         1, vec_atan(vec_sqrt((1.0f - x) / (1.0f + x))) * 2.0f)
+OPERATION(atan,         1, vec_atan(x))
+OPERATION(sinh,         1, vec_sinh(x))
+OPERATION(cosh,         1, vec_cosh(x))
+OPERATION(asinh,        1, vec_asinh(x))
+OPERATION(acosh,        1, vec_acosh(x))
+OPERATION(atanh,        1, vec_atanh(x))
 
 OPERATION(linear,       1, vec_scale_add(x, alpha, vec_splat(beta)))
 OPERATION(clamp,        1, vec_clamp(x, alpha, beta))

@@ -1,4 +1,6 @@
 // The elementwise operations that are written once over types, a row each.
+#include <math.h>
+
 #include "typed_spans.h"
 
 // The rows ask unsigned types too whether they are below zero.
@@ -13,6 +15,11 @@ INLINE uint64 integer_power(uint64 base, uint64 exponent, bool is_negative) {
         result *= exponent & 1 ? base : 1;
     return result;
 }
+
+// A remainder with the sign of the divisor y, from one with the sign of the dividend.
+#define FLOORED(remainder, y) ((remainder) + ((remainder) != 0 && ((remainder) < 0) != (y < 0) ? y : 0))
+// Any other amount shifts every bit out.
+#define IS_SHIFT(y) (y >= 0 && y < (int)(8 * sizeof(y)))
 
 // clang-format off
 #define ORDERED(T)                                                                                           \
@@ -42,6 +49,10 @@ INLINE uint64 integer_power(uint64 base, uint64 exponent, bool is_negative) {
     OPERATION(bitwise_or,        T, x | y)                                                                   \
     OPERATION(bitwise_xor,       T, x ^ y)                                                                   \
     OPERATION(bitwise_not,       T, ~x)                                                                      \
+    OPERATION(truncated_modulo,  T, y == 0 || (y < 0 && y == (T)-1) ? 0 : x % y)                             \
+    OPERATION(floored_modulo,    T, y == 0 || (y < 0 && y == (T)-1) ? 0 : FLOORED(x % y, y))                 \
+    OPERATION(shift_left,        T, IS_SHIFT(y) ? (U)x << y : 0)                                             \
+    OPERATION(shift_right,       T, IS_SHIFT(y) ? x >> y : -(x < 0))                                         \
     OPERATION(negate,            T, -(U)x)                                                                   \
     OPERATION(abs,               T, x < 0 ? -(U)x : (U)x)                                                    \
     OPERATION(sign,              T, (x > 0) - (x < 0))
@@ -53,6 +64,10 @@ INLINE uint64 integer_power(uint64 base, uint64 exponent, bool is_negative) {
     OPERATION(shift_to_nearest_even, T, (x >> n) + (2 * (x & ((1 << n) - 1)) + (x >> n & 1) > 1 << n))       \
     OPERATION(over_255_to_zero,      T, x / 255)                                                             \
     OPERATION(over_255_to_nearest,   T, (x + (x < 0 ? -127 : 127)) / 255)
+
+#define REMAINDERS(T)                                                                                        \
+    OPERATION(truncated_modulo, T, fmod(x, y))                                                               \
+    OPERATION(floored_modulo,   T, copysign(FLOORED(fmod(x, y), y), y))
 
 INTEGER(int8,   uint32, INT8_MIN,  INT8_MAX)
 INTEGER(int16,  uint32, INT16_MIN, INT16_MAX)
@@ -67,4 +82,28 @@ SCALED(int64)
 ORDERED(float32)
 ORDERED(float64)
 OPERATION(select, float16, z ? x : y)
-// clang-format on
+REMAINDERS(float32)
+REMAINDERS(float64)
+
+// float64 is for the odd sum in a model, so the C library computes its functions.
+#define AS_NAMED(name) OPERATION(name, float64, name(x))
+OPERATION(add,        float64, x + y)
+OPERATION(subtract,   float64, x - y)
+OPERATION(multiply,   float64, x * y)
+OPERATION(divide,     float64, x / y)
+OPERATION(maximum,    float64, x > y || x != x ? x : y)
+OPERATION(minimum,    float64, x < y || x != x ? x : y)
+OPERATION(power,      float64, pow(x, y))
+OPERATION(abs,        float64, fabs(x))
+OPERATION(negate,     float64, -x)
+OPERATION(reciprocal, float64, 1 / x)
+OPERATION(sign,       float64, x > 0 ? 1 : x < 0 ? -1 : x)
+OPERATION(round,      float64, rint(x))
+OPERATION(logistic,   float64, 1 / (1 + exp(-x)))
+OPERATION(tanh,       float64, tanh(x * beta) * alpha)
+OPERATION(clamp,      float64, x < alpha ? alpha : x > beta ? beta : x)
+AS_NAMED(sqrt) AS_NAMED(floor) AS_NAMED(ceil) AS_NAMED(exp) AS_NAMED(expm1)
+AS_NAMED(log) AS_NAMED(log1p) AS_NAMED(sin) AS_NAMED(cos) AS_NAMED(tan)
+AS_NAMED(asin) AS_NAMED(acos) AS_NAMED(atan) AS_NAMED(sinh) AS_NAMED(cosh)
+AS_NAMED(asinh) AS_NAMED(acosh) AS_NAMED(atanh) AS_NAMED(erf)
+    // clang-format on

@@ -23,15 +23,16 @@ typedef double float64;
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
-// The expression may use the elements x and y of that type, the byte z, and the first parameter as the
-// integer n. An operand that a step lacks points at its first.
+// The expression may use the elements x and y of that type, the byte z, the parameters alpha and beta, and
+// alpha as the integer n. An operand that a step lacks points at its first.
 #define SPAN(name, type, result_type, expression)                                                            \
     EXPORT void acl_##name##_##type(int64_t count, void *output, const void *const *inputs,                  \
                                     const float *parameters) {                                               \
         const type *xs = inputs[0], *ys = inputs[1];                                                         \
         const uint8 *zs = inputs[2];                                                                         \
-        const int n = (int)parameters[0];                                                                    \
-        (void)ys, (void)zs, (void)n;                                                                         \
+        const float alpha = parameters[0], beta = parameters[1];                                             \
+        const int n = (int)alpha;                                                                            \
+        (void)ys, (void)zs, (void)beta, (void)n;                                                             \
         INDEPENDENT for (int64_t i = 0; i < count; i++) {                                                    \
             const type x = xs[i], y = ys[i];                                                                 \
             const uint8 z = zs[i];                                                                           \
