@@ -1,0 +1,50 @@
+"""What the GPU benchmarks share: one way to time and to check every contender."""
+
+import statistics
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+TOLERANCE = 1e-4
+ROUNDS = 7
+ROUND_SECONDS = 0.02
+
+
+def milliseconds(run: Callable[[], object], wait: Callable[[], object]) -> float:
+    """Of one run, among several that are enqueued back to back and waited for once. The median of some rounds."""
+
+    def timed(repeats: int) -> float:
+        wait()
+        started = time.perf_counter()
+        for _ in range(repeats):
+            run()
+        wait()
+        return (time.perf_counter() - started) / repeats
+
+    timed(2)
+    repeats = max(int(ROUND_SECONDS / timed(3)), 2)
+    return 1e3 * statistics.median(timed(repeats) for _ in range(ROUNDS))
+
+
+def checked_error(name: str, results: Iterable[Any], expected: Iterable[Any]) -> float:
+    """The largest difference, as a share of the largest expected value. Ends the benchmark if it is too large."""
+    pairs = zip(results, expected, strict=True)
+    error = float(
+        np.max([np.abs(np.asarray(result) - wanted).max() / np.abs(wanted).max() for result, wanted in pairs])
+    )
+    if not error <= TOLERANCE:
+        raise SystemExit(f"{name} is off by {error:.1e}, expected at most {TOLERANCE:.0e}")
+    return error
+
+
+def print_row(*cells: object) -> None:
+    print(
+        "| " + " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True
+    )
+
+
+def print_heading(*titles: str) -> None:
+    print_row(*titles)
+    print("|" + "---|" * len(titles))
