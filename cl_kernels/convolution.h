@@ -1,67 +1,113 @@
 // What the convolution kernels share: their arguments, and the way from a sum to an output.
 //
 // ACTIVATION names a row of operations.h. With ALIGNED_OUTPUT, the output, the residual and the bias are made
-// of whole, aligned float4s, and ALIGNED_INPUT says the same of the input.
+// of whole, aligned quads, and ALIGNED_INPUT says the same of the input. With SINGLE_ROW, the filter is 1x1
+// and every image is one row of pixels. An item takes LANES channels at a time, four or an unaligned one.
+#include "divisor.h"
 #include "image.h"
 #include "operations.h"
+#include "quad.h"
+
+#define ROLLED _Pragma("unroll 1")
 
 typedef struct {
     Image in, out, added;
     Slide vertical, horizontal;
+    Divisor width, height; // of the output
     int groups, pixels;
     int depth, channels; // of one group's input and output
-    int bias_pitch;
+    int depth_pitch, bias_pitch;
 } Convolution;
 
 // The residual may be the output's own memory. It and the bias may be null.
 #define CONVOLUTION_PARAMETERS                                                                               \
-    Convolution c, __global const float *restrict input, long input_offset, __global float *output,          \
+    Convolution c, __global const float *input, long input_offset, __global float *output,                   \
         long output_offset, __global const float *residual, long residual_offset,                            \
-        __global const float *restrict bias, long bias_offset, float alpha, float beta
+        __global const float *bias, long bias_offset, float alpha, float beta
 
-// Where one group's results go.
+// For each group, a row of aligned quads of channels for each step of the sum: tap by tap, then by depth.
+#define WEIGHT_PARAMETERS                                                                                    \
+    __global const float *weights, long weights_offset, int weights_group_pitch, int weights_pitch
+
+// A sum may be cut into parts, each of `length`. Every part has an output of its own, `pitch` after the last.
+typedef struct {
+    Divisor count;
+    int length, pitch;
+} Parts;
+
+// What is added to one group's sums, and where they go.
 typedef struct {
     __global float *output;
     __global const float *residual, *bias;
     float alpha, beta;
-} Epilogue;
+} Ends;
 
-#define EPILOGUE_OF(group)                                                                                   \
+#define ENDS_OF(group)                                                                                       \
     {output + output_offset + (group) * c.out.group_pitch,                                                   \
      residual ? residual + residual_offset + (group) * c.added.group_pitch : 0,                              \
      bias ? bias + bias_offset + (group) * c.bias_pitch : 0, alpha, beta}
 
-// Four neighbours, of which only the first `count` need exist. The rest read as zero.
-INLINE float4 load_quad(__global const float *source, int count, bool aligned) {
-    if (aligned)
-        return *(__global const float4 *)source;
-    return (float4)(source[0], count > 1 ? source[1] : 0.0f, count > 2 ? source[2] : 0.0f,
-                    count > 3 ? source[3] : 0.0f);
-}
-
-INLINE void store_quad(float4 values, __global float *target, int count, bool aligned) {
-    if (aligned) {
-        *(__global float4 *)target = values;
-        return;
+// An index past the last pixel gives the last, so that the edge of a tile can be read without a check.
+INLINE Pixel output_pixel(int index, Convolution c) {
+    Pixel pixel = {0, 0, min(index, c.pixels - 1)};
+    if (!SINGLE_ROW) {
+        pixel.batch = pixel.x;
+        pixel.x = take(&pixel.batch, c.width);
+        pixel.y = take(&pixel.batch, c.height);
     }
-    target[0] = values.x;
-    if (count > 1)
-        target[1] = values.y;
-    if (count > 2)
-        target[2] = values.z;
-    if (count > 3)
-        target[3] = values.w;
+    return pixel;
 }
 
-INLINE float activate(float x, Epilogue e) { return ACTIVATION(x, 0.0f, 0.0f, e.alpha, e.beta); }
+// The first tap's place in the input, for one output pixel. It may be in the padding.
+typedef struct {
+    int y, x, offset;
+} Corner;
 
-// Turns the sums of four channels of a pixel into outputs.
-INLINE void finish(float4 sums, Pixel pixel, int channel, Convolution c, Epilogue e) {
-    const int count = c.channels - channel;
-    if (e.bias)
-        sums += load_quad(e.bias + channel, count, ALIGNED_OUTPUT);
-    if (e.residual)
-        sums += load_quad(e.residual + pixel_offset(c.added, pixel) + channel, count, ALIGNED_OUTPUT);
-    sums = (float4)(activate(sums.x, e), activate(sums.y, e), activate(sums.z, e), activate(sums.w, e));
-    store_quad(sums, e.output + pixel_offset(c.out, pixel) + channel, count, ALIGNED_OUTPUT);
+INLINE Corner corner_of(Pixel pixel, Convolution c) {
+    if (!SINGLE_ROW) {
+        pixel.y = input_index(c.vertical, pixel.y, 0);
+        pixel.x = input_index(c.horizontal, pixel.x, 0);
+    }
+    const Corner corner = {pixel.y, pixel.x, pixel_offset(c.in, pixel)};
+    return corner;
+}
+
+INLINE bool is_inside(Corner corner, int down, int across, Convolution c) {
+    return SINGLE_ROW || (within(corner.y + down, c.in.height) && within(corner.x + across, c.in.width));
+}
+
+INLINE int distance_to(int down, int across, Convolution c) {
+    return down * c.in.row_pitch + across * c.in.pixel_pitch;
+}
+
+// The four steps of a sum that one quad of the input makes.
+INLINE float4 add_products(float4 sums, float4 x, const float4 w[4]) {
+    sums = fma((float4)x.x, w[0], sums);
+    sums = fma((float4)x.y, w[1], sums);
+    sums = fma((float4)x.z, w[2], sums);
+    return fma((float4)x.w, w[3], sums);
+}
+
+// How many channels of a quad exist. Where that is known to be one, the compiler drops the other three.
+INLINE int channels_from(int channel, Convolution c) { return LANES == 1 ? 1 : c.channels - channel; }
+
+// Nothing here waits for the load, so that those of a whole tile can be in flight together.
+INLINE float4 residual_at(Pixel pixel, int channel, Convolution c, Ends ends) {
+    const int offset = pixel_offset(c.added, pixel) + channel;
+    return ends.residual ? load_quad(ends.residual + offset, channels_from(channel, c), ALIGNED_OUTPUT)
+                         : 0.0f;
+}
+
+INLINE float4 bias_at(int channel, Convolution c, Ends ends) {
+    return ends.bias ? load_quad(ends.bias + channel, channels_from(channel, c), ALIGNED_OUTPUT) : 0.0f;
+}
+
+INLINE float activate(float x, Ends ends) { return ACTIVATION(x, 0.0f, 0.0f, ends.alpha, ends.beta); }
+
+INLINE void end_sums(float4 sums, float4 bias, Pixel pixel, int channel, Convolution c, Ends ends) {
+    sums += bias;
+    sums = (float4)(activate(sums.x, ends), activate(sums.y, ends), activate(sums.z, ends),
+                    activate(sums.w, ends));
+    store_quad(sums, ends.output + pixel_offset(c.out, pixel) + channel, channels_from(channel, c),
+               ALIGNED_OUTPUT);
 }

@@ -1,50 +1,77 @@
 // Convolution as a product of input rows and a matrix of weights, with no local memory.
-// Each item keeps four channels of ROWS pixels in registers. Neighbouring items take neighbouring channels.
+//
+// Each item keeps a quad of channels of ROWS neighbouring pixels in registers. Items go across a narrow panel
+// of channels and then down it, so that neighbours share both operands in the cache. Parts divide the depth.
 #include "convolution.h"
 
-__kernel void register_gemm(CONVOLUTION_PARAMETERS, __global const float *restrict weights,
-                            long weights_offset, int weights_group_pitch, int weights_pitch) {
-    const int quads = ceil_div(c.channels, 4), tiles = ceil_div(c.pixels, ROWS);
-    const int item = get_global_id(0);
-    const int channel = item % quads * 4, first = item / quads % tiles * ROWS, group = item / quads / tiles;
-    if (group >= c.groups)
-        return;
-    input += input_offset + group * c.in.group_pitch;
-    weights += weights_offset + group * weights_group_pitch + channel;
+#if TEXTURE
+#define WEIGHTS                                                                                              \
+    __read_only image1d_buffer_t weights, int weights_offset, int weights_group_pitch, int weights_pitch
+#define WEIGHT_QUAD(index) read_imagef(weights, (weights_offset + (index)) >> 2)
+#else
+#define WEIGHTS WEIGHT_PARAMETERS
+#define WEIGHT_QUAD(index) load_aligned(weights + weights_offset + (index))
+#endif
 
+__kernel void register_gemm(CONVOLUTION_PARAMETERS, WEIGHTS, Parts parts, Divisor panel_quads,
+                            Divisor tiles_across, Divisor batches, Divisor panels, Divisor taps_across) {
+    int group = get_global_id(0);
+    const int quad = take(&group, panel_quads);
+    Pixel first = {0, 0, take(&group, tiles_across) * ROWS};
+    if (!SINGLE_ROW) {
+        first.y = take(&group, c.height);
+        first.batch = take(&group, batches);
+    }
+    const int channel = (take(&group, panels) * panel_quads.value + quad) * 4;
+    const int part = take(&group, parts.count);
+    if (group >= c.groups || channel >= c.channels)
+        return;
+    const Corner corner = corner_of(first, c);
+    const int begin = part * parts.length, end = min(begin + parts.length, c.depth);
+    const int depth_pitch = ALIGNED_INPUT ? 1 : c.depth_pitch,
+              pixel_step = c.horizontal.stride * c.in.pixel_pitch;
+
+    // Unrolling these loops, or keeping an address for each row, would take more registers than a Mali has.
     float4 sums[ROWS];
     UNROLL for (int row = 0; row < ROWS; row++) sums[row] = 0.0f;
-    for (int tap = 0; tap < c.vertical.taps * c.horizontal.taps; tap++) {
-        int starts[ROWS];
+    ROLLED for (int tap = 0; tap < (SINGLE_ROW ? 1 : c.vertical.taps * c.horizontal.taps); tap++) {
+        int ky = tap;
+        const int across = take(&ky, taps_across) * c.horizontal.dilation, down = ky * c.vertical.dilation;
         bool inside[ROWS];
         UNROLL for (int row = 0; row < ROWS; row++) {
-            Pixel pixel = pixel_at(min(first + row, c.pixels - 1), c.out);
-            pixel.y = input_index(c.vertical, pixel.y, tap / c.horizontal.taps);
-            pixel.x = input_index(c.horizontal, pixel.x, tap % c.horizontal.taps);
-            inside[row] = within(pixel.y, c.in.height) && within(pixel.x, c.in.width);
-            starts[row] = pixel_offset(c.in, pixel);
+            inside[row] = SINGLE_ROW ? first.x + row < c.out.width
+                                     : is_inside(corner, down, across + row * c.horizontal.stride, c);
         }
-        for (int k = 0; k < c.depth; k += 4) {
-            const int count = c.depth - k;
+        int x_index =
+            group * c.in.group_pitch + corner.offset + distance_to(down, across, c) + begin * depth_pitch;
+        int w_index = group * weights_group_pitch + (tap * c.depth + begin) * weights_pitch + channel;
+        ROLLED for (int count = end - begin; count > 0; count -= 4) {
             float4 w[4];
             UNROLL for (int i = 0; i < 4; i++) {
-                const int start = (tap * c.depth + k + i) * weights_pitch;
-                w[i] = ALIGNED_INPUT || i < count ? *(__global const float4 *)(weights + start) : 0.0f;
+                w[i] = ALIGNED_INPUT || i < count ? WEIGHT_QUAD(w_index + i * weights_pitch) : 0.0f;
             }
             UNROLL for (int row = 0; row < ROWS; row++) {
-                const float4 x =
-                    inside[row] ? load_quad(input + starts[row] + k, count, ALIGNED_INPUT) : 0.0f;
-                sums[row] = fma((float4)x.x, w[0], sums[row]);
-                sums[row] = fma((float4)x.y, w[1], sums[row]);
-                sums[row] = fma((float4)x.z, w[2], sums[row]);
-                sums[row] = fma((float4)x.w, w[3], sums[row]);
+                __global const float *place = input + input_offset + (x_index + row * pixel_step);
+                const float4 x = !inside[row]    ? 0.0f
+                                 : ALIGNED_INPUT ? load_aligned(place)
+                                                 : gather_quad(place, depth_pitch, count);
+                sums[row] = add_products(sums[row], x, w);
             }
+            x_index += 4 * depth_pitch;
+            w_index += 4 * weights_pitch;
         }
     }
 
-    const Epilogue epilogue = EPILOGUE_OF(group);
+    output += part * parts.pitch;
+    const Ends ends = ENDS_OF(group);
+    const float4 shift = bias_at(channel, c, ends);
     UNROLL for (int row = 0; row < ROWS; row++) {
-        if (first + row < c.pixels)
-            finish(sums[row], pixel_at(first + row, c.out), channel, c, epilogue);
+        const Pixel pixel = {first.batch, first.y, min(first.x + row, c.out.width - 1)};
+        sums[row] += residual_at(pixel, channel, c, ends);
+    }
+    UNROLL for (int row = 0; row < ROWS; row++) {
+        const Pixel pixel = {first.batch, first.y, first.x + row};
+        if (pixel.x < c.out.width)
+            end_sums(sums[row], shift, pixel, channel, c, ends);
     }
 }

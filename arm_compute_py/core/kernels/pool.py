@@ -1,5 +1,6 @@
 """Max, average and L2 pooling."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,14 +8,26 @@ import numpy as np
 from arm_compute_py.core.cpu import CpuCommand, CpuDevice, CpuVariant
 from arm_compute_py.core.data_types import FLOAT32, Array
 from arm_compute_py.core.kernel import Kernel, Planner
+from arm_compute_py.core.kernels.cl_divisor import divisor
 from arm_compute_py.core.kernels.copy import with_adjacent_columns
 from arm_compute_py.core.kernels.spatial import Slide, image_argument, image_struct
 from arm_compute_py.core.library import declared
-from arm_compute_py.core.opencl import Argument, FlatVariant, Launch, OpenClDevice, source, type_name
+from arm_compute_py.core.opencl import (
+    Argument,
+    FlatVariant,
+    Launch,
+    OpenClDevice,
+    OpenClVariant,
+    is_aligned,
+    source,
+    type_name,
+)
 from arm_compute_py.core.view import View
 from arm_compute_py.core.window import ceil_div
 
 POOL_KINDS = ("max", "average", "l2")
+# With this many for each compute unit, an item for each window is enough to occupy a GPU.
+BUSY_OUTPUTS_PER_UNIT = 2048
 
 
 @dataclass(frozen=True)
@@ -84,20 +97,46 @@ class ClPool(FlatVariant[PoolKernel]):
     method = "pool"
 
     def emit(self, kernel: PoolKernel, planner: Planner[OpenClDevice]) -> None:
-        image, output = with_adjacent_columns(kernel.input, planner), kernel.output
-        name = type_name(output.dtype)
-        convert = "" if output.dtype == FLOAT32 else f"convert_{name}_sat"
-        arguments: list[Argument] = [image, image_struct(image), output, image_struct(output), output.shape[-1]]
-        arguments += [kernel.vertical, kernel.horizontal, kernel.counted_rows, kernel.counted_columns]
-        planner.add(
-            Launch(
-                source("pool.cl", KIND=f"POOL_{kernel.kind.upper()}", TYPE=name, CONVERT=convert),
-                "pool",
-                arguments,
-                (output.size,),
-                self.group,
-            )
-        )
+        planner.add(_pool_launch(kernel, planner, self.group, side=1))
 
 
-PoolKernel.variants += [CpuPool(), ClPool()]
+@dataclass(frozen=True)
+class ClTeamPool(OpenClVariant[PoolKernel]):
+    """A team of items shares each window, for large windows with few outputs."""
+
+    method = "team_pool"
+    side = 4
+    group = (8, side * side)
+
+    def accepts(self, kernel: PoolKernel, device: OpenClDevice) -> bool:
+        is_large = kernel.vertical.taps * kernel.horizontal.taps > self.side**2
+        return is_large and device.fits(self.group, 16 * math.prod(self.group))
+
+    def cost(self, kernel: PoolKernel, device: OpenClDevice) -> float:
+        return -1 if kernel.output.size < BUSY_OUTPUTS_PER_UNIT * device.compute_units else 1
+
+    def emit(self, kernel: PoolKernel, planner: Planner[OpenClDevice]) -> None:
+        planner.add(_pool_launch(kernel, planner, self.group, self.side))
+
+
+def _pool_launch(kernel: PoolKernel, planner: Planner[OpenClDevice], group: tuple[int, ...], side: int) -> Launch:
+    image, output = with_adjacent_columns(kernel.input, planner), kernel.output
+    batch, height, width, channels = output.shape
+    quads = ceil_div(channels, 4)
+    program = source(
+        "pool.cl",
+        KIND=f"POOL_{kernel.kind.upper()}",
+        ALIGNED=is_aligned(image, 4) and is_aligned(output, 4),
+        ELEMENT=type_name(output.dtype),
+        FROM_FLOATS="" if output.dtype == FLOAT32 else f"convert_{type_name(output.dtype)}4_sat",
+        SIDE=side,
+        QUADS=group[0] if side > 1 else 0,
+    )
+    arguments: list[Argument] = [image, image_struct(image), output, image_struct(output), channels]
+    arguments += [kernel.vertical, kernel.horizontal, kernel.counted_rows, kernel.counted_columns]
+    arguments += map(divisor, (quads, width, height))
+    items = (batch * height * width * quads, *group[1:])
+    return Launch(program, "pool", arguments, items, group, group_is_fixed=side > 1)
+
+
+PoolKernel.variants += [CpuPool(), ClPool(), ClTeamPool()]

@@ -1,6 +1,9 @@
 """The one convolution, which is also every matrix product, and its table of variants."""
 
-from arm_compute_py.core.kernels.convolution.cl_gemm import ClRegisterGemm
+from arm_compute_py.core.kernels.convolution.cl_depthwise import ClDepthwise, ClLocalDepthwise, ClTiledDepthwise
+from arm_compute_py.core.kernels.convolution.cl_local_gemm import ClLocalGemm, ClMatrixVector
+from arm_compute_py.core.kernels.convolution.cl_register_gemm import ClRegisterGemm, ClTextureGemm
+from arm_compute_py.core.kernels.convolution.cl_winograd import ClWinograd
 from arm_compute_py.core.kernels.convolution.composed import COMPOSED_VARIANTS
 from arm_compute_py.core.kernels.convolution.cpu_depthwise import CpuDepthwise, CpuTiledDepthwise
 from arm_compute_py.core.kernels.convolution.cpu_gemm import CpuFoldedGemm, CpuGemm
@@ -25,4 +28,12 @@ ConvolutionKernel.variants += [
     CpuDepthwise(),
     CpuTiledDepthwise(),
     ClRegisterGemm(),
+    ClTextureGemm(),
+    ClLocalGemm(),
+    ClMatrixVector(),
+    ClWinograd(tile=2),
+    ClWinograd(tile=4),
+    ClDepthwise(),
+    ClTiledDepthwise(),
+    ClLocalDepthwise(),
 ]
