@@ -135,6 +135,75 @@ EXPORT int32_t acl_sample(const SampleArguments *args, const Window *window, con
     return 0;
 }
 
+// Along one axis, the two pixels that a vector of points lie between.
+typedef struct {
+    ivec offsets[2], are_read[2];
+    vec weights[2];
+} Neighbours;
+
+INLINE Neighbours neighbours_of(vec places, Sampling sampling, int64_t extent, int64_t pitch) {
+    const float last = (float)(extent - 1);
+    const vec exact =
+        sampling.aligned ? (places + 1.0f) * 0.5f * last : ((places + 1.0f) * (float)extent - 1.0f) * 0.5f;
+    const vec position = vec_clamp(exact, -2.0f, last + 2.0f),
+              known = vec_select(position == position, position, vec_zero());
+    const vec whole = __builtin_convertvector(__builtin_convertvector(known, ivec), vec);
+    const vec below = vec_select(whole > known, whole - 1.0f, whole);
+    Neighbours neighbours = {.weights = {1.0f - (position - below), position - below}};
+    UNROLL for (int i = 0; i < 2; i++) {
+        const vec pixel = below + (float)i, nearest = vec_clamp(pixel, 0.0f, last);
+        neighbours.offsets[i] = __builtin_convertvector(nearest, ivec) * (int32_t)pitch;
+        neighbours.are_read[i] = (pixel == nearest) | -(sampling.padding == PAD_BORDER);
+    }
+    return neighbours;
+}
+
+INLINE vec blend_plane(const float *plane, const Neighbours *rows, const Neighbours *columns) {
+    vec sum = vec_zero();
+    UNROLL for (int corner = 0; corner < 4; corner++) {
+        const int i = corner / 2, j = corner % 2;
+        const ivec offsets = rows->offsets[i] + columns->offsets[j];
+        vec values = vec_zero();
+        UNROLL for (int lane = 0; lane < LANES; lane++) values[lane] = plane[offsets[lane]];
+        values = vec_select(rows->are_read[i] & columns->are_read[j], values, vec_zero());
+        sum = vec_fma(values, rows->weights[i] * columns->weights[j], sum);
+    }
+    return sum;
+}
+
+// A bilinear grid with no reflection, for pixels of few channels: a vector holds points. Rows are output
+// rows.
+EXPORT int32_t acl_sample_points(const SampleArguments *args, const Window *window, const Frame *frame) {
+    const Sampling sampling = *(const Sampling *)resolve(frame, args->sampling);
+    const Image in = args->input, out = args->output;
+    for (int64_t row = window->row_begin; row < window->row_end; row++) {
+        const Pixel first = pixel_at(row, out.height, 1);
+        const float *picture = (const float *)resolve(frame, in.data) + first.batch * in.batch_pitch;
+        const float *points = (const float *)resolve(frame, args->places) + 2 * row * out.width;
+        float *output = (float *)resolve(frame, out.data) + pixel_offset(&out, first);
+        for (int64_t x = 0; x < out.width; x += LANES) {
+            const int64_t count = min_i64(out.width - x, LANES);
+            vec xs = vec_load_up_to(points + 2 * x, 2 * count);
+            vec ys =
+                2 * count > LANES ? vec_load_up_to(points + 2 * x + LANES, 2 * count - LANES) : vec_zero();
+            // Zipping again and again comes round to unzipping.
+            UNROLL for (int width = LANES; width > 1; width /= 2) {
+                const vec low = vec_zip_low(xs, ys);
+                ys = vec_zip_high(xs, ys);
+                xs = low;
+            }
+            const Neighbours rows = neighbours_of(ys, sampling, in.height, in.row_pitch);
+            const Neighbours columns = neighbours_of(xs, sampling, in.width, in.pixel_pitch);
+            for (int64_t channel = 0; channel < args->channels; channel++) {
+                const vec samples = blend_plane(picture + channel * args->channel_pitch, &rows, &columns);
+                for (int64_t lane = 0; lane < count; lane++)
+                    output[(x + lane) * out.pixel_pitch + channel] = samples[lane];
+            }
+        }
+    }
+    return 0;
+}
+
 // The first maximum of a window wins, and a NaN is the largest.
 EXPORT int32_t acl_pool_indices(const PoolIndicesArguments *args, const Window *window, const Frame *frame) {
     const Image in = args->input, out = args->values;

@@ -39,14 +39,15 @@ typedef struct {
     Address colouring;
 } PreprocessArguments;
 
-// Rows are output pixels for a grid, and output rows for boxes, which need `tap_limit` SampleTaps and an int
-// of scratch for each output column and once more.
+// For `sample`, rows are output pixels for a grid, and output rows for boxes, which need `tap_limit`
+// SampleTaps and an int of scratch for each output column and once more.
 typedef struct {
     Image input, output;
     int64_t channels, tap_limit;
-    Address sampling; // a Sampling of cl_kernels/sampling.h
-    Address places;   // a point for each output pixel, or a box for each output picture
-    Address batches;  // for each box, the int32 index of its picture
+    int64_t channel_pitch; // of the input, which only sample_points lets be other than one
+    Address sampling;      // a Sampling of cl_kernels/sampling.h
+    Address places;        // a point for each output pixel, or a box for each output picture
+    Address batches;       // for each box, the int32 index of its picture
 } SampleArguments;
 
 // Rows are output pixels. A maximum's index is the sum of its coordinates times these steps.

@@ -1,5 +1,6 @@
 """Sampling pictures at places that the data gives, and finding where pooled maxima lie."""
 
+import math
 import struct
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from arm_compute_py.core.kernels.copy import with_adjacent_columns
 from arm_compute_py.core.kernels.spatial import Slide, image_argument, image_struct
 from arm_compute_py.core.opencl import Argument, FlatVariant, Launch, OpenClDevice, source
 from arm_compute_py.core.view import View
-from arm_compute_py.core.window import ceil_div
+from arm_compute_py.core.window import ceil_div, round_up
 
 # In the order of the enumerations in `cl_kernels/sampling.h`.
 SAMPLE_KINDS = ("grid", "crop_whole_pixels", "crop_exact", "roi_align", "roi_pool_floor", "roi_pool_cover")
@@ -43,11 +44,6 @@ class Sampling:
         flags = [bool(self.aligned), bool(self.takes_maximum)]
         return struct.pack("6i2f", *choices, *flags, self.samples, self.scale, self.fill)
 
-    def tap_limit(self, extent: int) -> int:
-        """The most taps that one output has along an axis of that extent."""
-        samples = (self.samples or 2 * extent + 8) if self.kind.startswith("roi") else 1
-        return samples << SAMPLE_INTERPOLATIONS.index(self.interpolation)
-
 
 @dataclass(frozen=True)
 class SampleKernel(Kernel):
@@ -63,6 +59,13 @@ class SampleKernel(Kernel):
     """An (x, y) for each output pixel of a grid, or else an (x, y, x, y) for each output picture."""
     batches: View | None = None
     """For each box, the int32 index of its picture. One out of range fails the run."""
+
+    @property
+    def tap_limit(self) -> int:
+        """The most taps that one output has along an axis."""
+        sampling, extent = self.sampling, max(self.input.shape[1:3])
+        samples = (sampling.samples or 2 * extent + 8) if sampling.kind.startswith("roi") else 1
+        return samples << SAMPLE_INTERPOLATIONS.index(sampling.interpolation)
 
     @property
     def failure(self) -> str:
@@ -86,27 +89,56 @@ class PoolIndicesKernel(Kernel):
     steps: tuple[int, ...]
 
 
+def _cpu_arguments(kernel: SampleKernel, image: View, planner: Planner[CpuDevice]) -> dict[str, object]:
+    return {
+        "input": image_argument(image),
+        "output": image_argument(kernel.output),
+        "channels": image.shape[3],
+        "channel_pitch": image.strides[3],
+        "tap_limit": kernel.tap_limit,
+        "sampling": View.of_array(np.frombuffer(kernel.sampling.packed, np.int32)),
+        "places": planner.contiguous(kernel.places),
+        "batches": planner.contiguous(kernel.batches) if kernel.batches else (),
+    }
+
+
 @dataclass(frozen=True)
 class CpuSample(CpuVariant[SampleKernel]):
+    """Each vector holds channels of one pixel."""
+
     method = "sample"
 
+    def cost(self, kernel: SampleKernel, device: CpuDevice) -> float:
+        vectors = ceil_div(kernel.output.shape[3], device.lanes)
+        return math.prod(kernel.output.shape[:3]) * (30 + min(kernel.tap_limit, 4) ** 2 * 2 * vectors)
+
     def emit(self, kernel: SampleKernel, planner: Planner[CpuDevice]) -> None:
-        device = planner.device
-        batch, height, width, channels = kernel.output.shape
-        tap_limit = kernel.sampling.tap_limit(max(kernel.input.shape[1:3]))
-        arguments = {
-            "input": image_argument(with_adjacent_columns(kernel.input, planner)),
-            "output": image_argument(kernel.output),
-            "channels": channels,
-            "tap_limit": tap_limit,
-            "sampling": View.of_array(np.frombuffer(kernel.sampling.packed, np.int32)),
-            "places": planner.contiguous(kernel.places),
-            "batches": planner.contiguous(kernel.batches) if kernel.batches else (),
-        }
-        cycles = batch * height * width * (20 + 2 * min(tap_limit, 4) ** 2 * ceil_div(channels, device.lanes))
-        pieces = device.split(batch * height * (1 if kernel.batches else width), 1, cycles)
-        scratch = (width + 1) * (tap_limit + 1) * SAMPLE_TAP_BYTES if kernel.batches else 0
+        device, (batch, height, width, _) = planner.device, kernel.output.shape
+        arguments = _cpu_arguments(kernel, with_adjacent_columns(kernel.input, planner), planner)
+        pieces = device.split(batch * height * (1 if kernel.batches else width), 1, self.cost(kernel, device))
+        scratch = (width + 1) * (kernel.tap_limit + 1) * SAMPLE_TAP_BYTES if kernel.batches else 0
         planner.add(CpuCommand(device.kernel("sample"), "SampleArguments", arguments, pieces, scratch, kernel.failure))
+
+
+@dataclass(frozen=True)
+class CpuSamplePoints(CpuVariant[SampleKernel]):
+    """For pixels of few channels, in any layout: each vector holds points of a grid."""
+
+    method = "sample_points"
+
+    def accepts(self, kernel: SampleKernel, device: CpuDevice) -> bool:
+        sampling, (first, last) = kernel.sampling, kernel.input.extremes
+        is_plain = sampling.interpolation == "bilinear" and sampling.padding != "reflection"
+        return sampling.kind == "grid" and is_plain and last - first < 2**31
+
+    def cost(self, kernel: SampleKernel, device: CpuDevice) -> float:
+        batch, height, width, channels = kernel.output.shape
+        return batch * height * round_up(width, device.lanes) * (3 + 7 * channels)
+
+    def emit(self, kernel: SampleKernel, planner: Planner[CpuDevice]) -> None:
+        device, arguments = planner.device, _cpu_arguments(kernel, kernel.input, planner)
+        pieces = device.split(math.prod(kernel.output.shape[:2]), 1, self.cost(kernel, device))
+        planner.add(CpuCommand(device.kernel("sample_points"), "SampleArguments", arguments, pieces))
 
 
 @dataclass(frozen=True)
@@ -153,5 +185,5 @@ class ClPoolIndices(FlatVariant[PoolIndicesKernel]):
         planner.add(Launch(source("sample.cl"), "pool_indices", arguments, (values.size,), self.group))
 
 
-SampleKernel.variants += [CpuSample(), ClSample()]
+SampleKernel.variants += [CpuSample(), CpuSamplePoints(), ClSample()]
 PoolIndicesKernel.variants += [CpuPoolIndices(), ClPoolIndices()]

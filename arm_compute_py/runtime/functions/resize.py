@@ -125,7 +125,7 @@ class Scale(SpatialFunction):
             case "tf_half_pixel_for_nn":
                 return centres
             case "half_pixel_symmetric":
-                return centres - 0.5 + (extent - outputs * before / after) / 2
+                return (index + 0.5 - outputs / 2) * before / after + (extent - 1) / 2
             case "pytorch_half_pixel" | "align_corners" if outputs == 1:
                 return index
             case "align_corners":
