@@ -16,6 +16,7 @@ from arm_compute_py.validation.selection import sampled
 from arm_compute_py.validation.variants import kernel_families
 
 ACL_PRECOMMIT_CASES = 51_662
+QUANTIZED_WORKLOADS = {"Dequantize", "QLstm", "Quantize", "QuantizedLstm"}
 BEST, *OTHER_INSTRUCTION_SETS = supported_instruction_sets()
 CASES = defaultdict(list)
 for case in all_cases("precommit"):
@@ -60,6 +61,13 @@ def test_every_function_has_a_reference_and_cases():
     assert "ConvolutionLayer" in functions
     assert [name for name, kind in functions.items() if kind not in references()] == []
     assert [name for name, kind in functions.items() if kind.__name__ not in CASES] == []
+
+
+def test_every_arm_nn_workload_is_served(shared):
+    workloads = set((shared / "reference/armnn-workloads.txt").read_text().split())
+    served = {workload for cases in CASES.values() for case in cases for workload in case.serves}
+    assert served <= workloads
+    assert workloads - served <= QUANTIZED_WORKLOADS
 
 
 def test_even_the_thinnest_sample_reaches_every_variant(thinnest_sample):

@@ -88,7 +88,7 @@ class Worker:
                 # What a driver prints must not mix with a report on standard output.
                 self.process = subprocess.Popen(command, env=environment, stdout=STDERR, pass_fds=[theirs.fileno()])
         except OSError as error:
-            raise Error(f"cannot start a worker with {sys.executable} ({error.strerror}): run in process") from error
+            raise Error(f"cannot start {sys.executable} ({error.strerror}): --in-process needs no worker") from error
         try:
             self._ask(self._settings, START_SECONDS)
         except BaseException:
