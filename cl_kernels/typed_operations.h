@@ -19,6 +19,8 @@ INLINE float2 complex_product(float2 a, float2 b) {
 
 INLINE float from_half(ushort bits) { return vload_half(0, (const __private half *)&bits); }
 
+INLINE uint nearest_top_half(uint word) { return (word + 0x7FFF + (word >> 16 & 1)) >> 16; }
+
 #define TO_HALF(name, T)                                                                                     \
     INLINE ushort to_float16_##name(T x, T y, uchar z, float alpha, float beta) {                            \
         ushort bits;                                                                                         \
@@ -116,6 +118,11 @@ FLOAT(float32, float)
 IF_DOUBLE(FLOAT(float64, double))
 ROW(select,     float16, ushort, ushort, z ? x : y)
 ROW(to_float32, float16, ushort, float,  from_half(x))
+ROW(to_float32, bfloat16, ushort, float, as_float((uint)x << 16))
+ROW(to_bfloat16, float32, float, ushort, isnan(x) ? as_uint(x) >> 16 | 0x40 : nearest_top_half(as_uint(x)))
+ROW(multiply_fraction,     int32, int, int, convert_int_sat(((long)x * y + (1 << 30)) >> 31))
+ROW(shift_to_nearest_away, int32, int, int, (x + (1L << y >> 1) - (x < 0 && y > 0)) >> y)
+ROW(shift_down,            int32, int, int, x >> y)
 ROW(complex_multiply, uint64, ulong, ulong, as_ulong(complex_product(as_float2(x), as_float2(y))))
 
 #ifdef cl_khr_fp64

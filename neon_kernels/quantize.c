@@ -45,8 +45,8 @@ EXPORT void acl_dequantize_int8(int64_t count, void *output, const void *const *
 }
 
 // The top half of a float, rounded to nearest even. A NaN stays one.
-EXPORT void acl_bfloat16_bits_float32(int64_t count, void *output, const void *const *inputs,
-                                      const float *parameters) {
+EXPORT void acl_to_bfloat16_float32(int64_t count, void *output, const void *const *inputs,
+                                    const float *parameters) {
     (void)parameters;
     const uint32_t *restrict words = inputs[0];
     uint16_t *restrict halves = output;

@@ -12,7 +12,7 @@ typedef uint8_t uint8;
 typedef uint16_t uint16;
 typedef uint32_t uint32;
 typedef uint64_t uint64;
-typedef uint16_t float16;
+typedef uint16_t float16, bfloat16;
 typedef float float32;
 typedef double float64;
 

@@ -38,6 +38,8 @@ class OpenClDevice:
     """Of a 1-D image over a buffer. Zero without image support."""
     max_allocation_bytes: int
     extensions: frozenset[str]
+    has_ptx_dot_product: bool = False
+    """Whether inline PTX may use dp4a."""
 
     def fits(self, group: Sequence[int], local_memory_bytes: int = 0) -> bool:
         within_extents = all(extent <= limit for extent, limit in zip(group, self.max_group_extents, strict=False))

@@ -60,9 +60,8 @@ def _integer_convolution(kernel: ConvolutionKernel) -> IntegerConvolutionKernel 
         kernel.horizontal,
         bias=bias,
         input_zero_point=x.type.zero_point,
-        weights_zero_points=tuple(zero_points if len(set(zero_points)) > 1 else zero_points[:1]),
         multipliers=View.adopting(scales),
-    )
+    ).with_weights_zero_points(zero_points)
 
 
 def _integer_bias(bias: View, scales: Array) -> View | None:

@@ -7,6 +7,7 @@ from arm_compute_py.runtime.functions.blocks import *
 from arm_compute_py.runtime.functions.convolution import *
 from arm_compute_py.runtime.functions.convolution_methods import *
 from arm_compute_py.runtime.functions.detection import *
+from arm_compute_py.runtime.functions.dynamic import *
 from arm_compute_py.runtime.functions.fourier import *
 from arm_compute_py.runtime.functions.generation import *
 from arm_compute_py.runtime.functions.indexing import *

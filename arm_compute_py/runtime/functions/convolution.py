@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar
 
+from arm_compute_py.core.data_types import FLOAT32, DataType
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernels.convolution import ConvolutionKernel
 from arm_compute_py.core.kernels.spatial import Slide
@@ -54,6 +55,14 @@ class FilterFunction(SlidingFunction):
 
     def convolve(self, program: Program, x: View, weights: View, bias: View | None, groups: int) -> View:
         require_float(x=x, weights=weights, bias=bias)
+        kernel, output = self.convolution(x, weights, bias, groups)
+        program.add(kernel)
+        return output
+
+    def convolution(
+        self, x: View, weights: View, bias: View | None, groups: int, dtype: DataType = FLOAT32
+    ) -> tuple[ConvolutionKernel, View]:
+        """The kernel, and the result that it writes."""
         image = self.channels_last(x)
         batch, height, width, depth = image.shape
         filters = self.grouped_filters(weights, depth, groups)
@@ -62,20 +71,18 @@ class FilterFunction(SlidingFunction):
         vertical, horizontal = self.unpadded_slides(filters.shape[2:4])
         vertical, rows, _ = self.slide_over(0, height, vertical)
         horizontal, columns, _ = self.slide_over(1, width, horizontal)
-        output = View.empty((batch, rows, columns, channels))
-        program.add(
-            ConvolutionKernel(
-                by_group(image, groups),
-                filters,
-                by_group(output, groups),
-                vertical,
-                horizontal,
-                bias=bias and bias.split_axis(0, filters.shape[:2]),
-                activation=activation_operation(self.activation),
-                methods=self.methods,
-            )
+        output = View.empty((batch, rows, columns, channels), dtype)
+        kernel = ConvolutionKernel(
+            by_group(image, groups),
+            filters,
+            by_group(output, groups),
+            vertical,
+            horizontal,
+            bias=bias and bias.split_axis(0, filters.shape[:2]),
+            activation=activation_operation(self.activation),
+            methods=self.methods,
         )
-        return self.in_layout(output)
+        return kernel, self.in_layout(output)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,7 +132,7 @@ class DeconvolutionLayer(FilterFunction):
             (row_taps, row_slide), (column_taps, column_slide) = _phase(vertical, top), _phase(horizontal, left)
             taps = filters[:, :, row_taps, column_taps]
             if taps.size == 0:  # only the bias reaches these outputs: a tap that reads padding alone gives that
-                taps = View.filled(0.0, (*filters.shape[:2], 1, 1, filters.shape[4]))
+                taps = filters[:, :, :1, :1]
                 row_slide, column_slide = Slide(padding=-height), Slide()
             program.add(
                 ConvolutionKernel(

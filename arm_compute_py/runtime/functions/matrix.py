@@ -1,11 +1,12 @@
 """Matrix products."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from arm_compute_py.core.errors import Error, require_choice
 from arm_compute_py.core.kernels.convolution import ConvolutionKernel
 from arm_compute_py.core.kernels.expression import ADD, Operation
+from arm_compute_py.core.tensor_info import Shape
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions.activation import Activation, activation_operation
@@ -19,29 +20,35 @@ def multiply_matrices(
     program: Program, a: View, b: View, bias: View | None = None, activation: Activation = None
 ) -> View:
     """(..., rows, depth) times (..., depth, columns), with broadcast batches and a bias for each column."""
+    output = View.empty(product_shape(a, b))
+    if a.shape[-1] == 0:
+        a, b = View.filled(0.0, (*output.shape[:-1], 1)), View.filled(0.0, (1, b.shape[-1]))
+    if output.size:
+        kernel = as_convolution(program, a, b, output)
+        bias = bias and bias.broadcast_to(kernel.weights.shape[:2])
+        program.add(replace(kernel, bias=bias, activation=activation_operation(activation)))
+    return output
+
+
+def product_shape(a: View, b: View) -> Shape:
     (rows, depth), (b_depth, columns) = a.shape[-2:], b.shape[-2:]
     if depth != b_depth:
         raise Error(f"cannot multiply shapes {a.shape} and {b.shape}: {depth} columns meet {b_depth} rows")
-    batch = broadcast_shapes([a.shape[:-2], b.shape[:-2]])
-    output = View.empty((*batch, rows, columns))
-    if depth == 0:
-        a, b, depth = View.filled(0.0, (*batch, rows, 1)), View.filled(0.0, (1, columns)), 1
+    return (*broadcast_shapes([a.shape[:-2], b.shape[:-2]]), rows, columns)
 
+
+def as_convolution(program: Program, a: View, b: View, output: View) -> ConvolutionKernel:
+    """The product as a 1x1 filter. The output is contiguous, and not empty."""
+    (*batch, rows, columns), depth = output.shape, a.shape[-1]
     # With one matrix on the right, the whole batch is one tall product.
     groups = 1 if math.prod(b.shape[:-2]) == 1 else math.prod(batch)
-    if output.size:
-        height = output.size // columns // groups
-        b = b if groups == 1 else b.broadcast_to((*batch, depth, columns))
-        program.add(
-            ConvolutionKernel(
-                program.reshape(a.broadcast_to((*batch, rows, depth)), (groups, 1, 1, height, depth)),
-                program.reshape(b, (groups, 1, 1, depth, columns)).move_axis(-1, 1),
-                program.reshape(output, (groups, 1, 1, height, columns)),
-                bias=bias and bias.broadcast_to((groups, columns)),
-                activation=activation_operation(activation),
-            )
-        )
-    return output
+    height = output.size // columns // groups
+    b = b if groups == 1 else b.broadcast_to((*batch, depth, columns))
+    return ConvolutionKernel(
+        program.reshape(a.broadcast_to((*batch, rows, depth)), (groups, 1, 1, height, depth)),
+        program.reshape(b, (groups, 1, 1, depth, columns)).move_axis(-1, 1),
+        program.reshape(output, (groups, 1, 1, height, columns)),
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -104,4 +104,6 @@ def describe(device: Any) -> OpenClDevice:
         max_image_pixels=device.image_max_buffer_size if device.image_support else 0,
         max_allocation_bytes=device.max_mem_alloc_size,
         extensions=frozenset(device.extensions.split()),
+        has_ptx_dot_product="cl_nv_device_attribute_query" in device.extensions
+        and (device.compute_capability_major_nv, device.compute_capability_minor_nv) >= (6, 1),
     )

@@ -1,6 +1,7 @@
 """The one convolution, which is also every matrix product, and its table of variants."""
 
 from arm_compute_py.core.kernels.convolution.cl_depthwise import ClDepthwise, ClLocalDepthwise, ClTiledDepthwise
+from arm_compute_py.core.kernels.convolution.cl_integer import ClIntegerDepthwise, ClIntegerGemm
 from arm_compute_py.core.kernels.convolution.cl_local_gemm import ClLocalGemm, ClMatrixVector
 from arm_compute_py.core.kernels.convolution.cl_register_gemm import ClRegisterGemm, ClTextureGemm
 from arm_compute_py.core.kernels.convolution.cl_winograd import ClWinograd
@@ -15,7 +16,7 @@ from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
 
 __all__ = ["ConvolutionKernel", "IntegerConvolutionKernel"]
 
-IntegerConvolutionKernel.variants += CPU_INTEGER_VARIANTS
+IntegerConvolutionKernel.variants += [*CPU_INTEGER_VARIANTS, ClIntegerGemm(), ClIntegerDepthwise()]
 
 ConvolutionKernel.variants += [
     *COMPOSED_VARIANTS,

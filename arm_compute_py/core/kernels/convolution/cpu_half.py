@@ -57,4 +57,4 @@ class CpuHalfGemm(CpuVariant[ConvolutionKernel]):
     def _rounded(self, x: View) -> Operand:
         if self.product == "float16":
             return cast(x, FLOAT16)
-        return Expression(Operation("bfloat16_bits"), (x,), data_type("uint16"))
+        return Expression(Operation("to_bfloat16"), (x,), data_type("uint16"))

@@ -6,17 +6,16 @@ from typing import Any
 import numpy as np
 
 from arm_compute_py.core.cpu import CpuDevice, CpuVariant
-from arm_compute_py.core.data_types import FLOAT32, INT32, DataType
+from arm_compute_py.core.data_types import FLOAT32, DataType
 from arm_compute_py.core.kernel import Planner
 from arm_compute_py.core.kernels.convolution import rewrites
 from arm_compute_py.core.kernels.convolution.cpu_common import convolution_argument, panel_width
 from arm_compute_py.core.kernels.convolution.cpu_depthwise import CpuDepthwise, CpuTiledDepthwise
 from arm_compute_py.core.kernels.convolution.cpu_gemm import add_gemm, gemm_cycles
-from arm_compute_py.core.kernels.convolution.integer import IntegerConvolutionKernel
+from arm_compute_py.core.kernels.convolution.integer import IntegerConvolutionKernel, zero_point_corrections
 from arm_compute_py.core.kernels.convolution.words import in_whole_words, pack_words
-from arm_compute_py.core.kernels.elementwise import ElementwiseKernel, assignment
-from arm_compute_py.core.kernels.expression import MULTIPLY, Operand, Operation, cast
-from arm_compute_py.core.kernels.reduce import ReduceKernel
+from arm_compute_py.core.kernels.elementwise import ElementwiseKernel
+from arm_compute_py.core.kernels.expression import Operand, Operation, cast
 from arm_compute_py.core.library import declared
 from arm_compute_py.core.view import View
 from arm_compute_py.core.window import ceil_div, round_up
@@ -52,10 +51,6 @@ def _arguments(
             "total_multiplier": addition.multiplier,
         }
     return convolution_argument(kernel, weights, zeros, device) | {"requantization": rule}
-
-
-def _packing(kernel: IntegerConvolutionKernel) -> str:
-    return f"less {kernel.weights_zero_points}"
 
 
 @dataclass(frozen=True)
@@ -104,7 +99,7 @@ class CpuIntegerGemm(CpuVariant[IntegerConvolutionKernel]):
         device, is_wide = planner.device, self.product == "int16"
         kernel = rewrites.single_row(rewrites.channels_last(kernel, planner))
         weights = pack_words(
-            f"{self.product} {_packing(kernel)}",
+            f"{self.product} {kernel.packing}",
             kernel.weights,
             lambda source: cast(kernel.centred_weights(source), INT16 if is_wide else INT8),
             self.multiple,
@@ -112,26 +107,9 @@ class CpuIntegerGemm(CpuVariant[IntegerConvolutionKernel]):
             planner,
             planar_lanes=device.lanes if is_wide and device.int16_weights_are_planar else 0,
         )
-        corrections = _corrections(kernel, planner) if kernel.input_zero_point else None
+        corrections = zero_point_corrections(kernel, planner)
         arguments = _arguments(kernel, weights, round_up(kernel.depth, self.multiple), device, corrections)
         add_gemm(kernel, self.product, weights, arguments, planner, WHOLE_DEPTH)
-
-
-def _corrections(kernel: IntegerConvolutionKernel, planner: Planner[Any]) -> View:
-    """What each channel's sum has too little, if the input's zero point is not taken off."""
-
-    def write(planner: Planner[Any], weights: View, corrections: View) -> None:
-        terms, sums = View.empty(weights.shape, INT32), View.empty(corrections.shape, INT32)
-        planner.run(assignment(cast(kernel.centred_weights(weights), INT32), terms))
-        planner.run(
-            ReduceKernel("sum", terms.restride((*sums.shape, terms.size // sums.size), (*terms.strides[:2], 1)), sums)
-        )
-        planner.run(
-            ElementwiseKernel(MULTIPLY(sums, View.filled(-kernel.input_zero_point, sums.shape, INT32)), corrections)
-        )
-
-    packing = f"corrections for {kernel.input_zero_point} {_packing(kernel)}"
-    return planner.prepare(packing, kernel.weights, kernel.weights.shape[:2], write, INT32)
 
 
 @dataclass(frozen=True)
@@ -167,7 +145,7 @@ class _OfBytes(CpuDepthwise):
             return cast(kernel.centred_weights(source), FLOAT32)
 
         weights = pack_words(
-            f"floats {_packing(kernel)}", kernel.weights.move_axis(0, 1), as_floats, 1, planner.device.lanes, planner
+            f"floats {kernel.packing}", kernel.weights.move_axis(0, 1), as_floats, 1, planner.device.lanes, planner
         )
         return "depthwise_bytes", _arguments(kernel, weights, kernel.groups, planner.device)
 

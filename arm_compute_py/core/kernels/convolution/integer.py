@@ -1,14 +1,18 @@
 """Convolution of 8-bit integers."""
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from arm_compute_py.core.data_types import FLOAT32, INT32
+from arm_compute_py.core.kernel import Planner
 from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
-from arm_compute_py.core.kernels.expression import Operand, Operation, cast
+from arm_compute_py.core.kernels.elementwise import ElementwiseKernel, assignment
+from arm_compute_py.core.kernels.expression import MULTIPLY, Operand, Operation, cast
+from arm_compute_py.core.kernels.reduce import ReduceKernel
 from arm_compute_py.core.narrow import NarrowType
 from arm_compute_py.core.view import View
 
@@ -71,9 +75,36 @@ class IntegerConvolutionKernel(ConvolutionKernel):
         """After their zero points are taken off."""
         return set(self.weights_zero_points) == {0 if self.weights.dtype.kind == "i" else 128}
 
+    @property
+    def packing(self) -> str:
+        """Tells apart packed forms of the centred weights."""
+        return f"less {self.weights_zero_points}"
+
+    def with_weights_zero_points(self, zero_points: Sequence[int]) -> Self:
+        return replace(self, weights_zero_points=tuple(zero_points if len(set(zero_points)) > 1 else zero_points[:1]))
+
     def centred_weights(self, weights: View) -> Operand:
         """The weights, or their channels in another arrangement of the first two axes, less their zero points."""
         zero_points = np.array(self.weights_zero_points, np.int16)
         shape = weights.shape[:2] if zero_points.size > 1 else (1, 1)
         offsets = View.adopting(zero_points.reshape(*shape, 1, 1, 1)).broadcast_to(weights.shape)
         return Operation("subtract")(cast(weights, zero_points.dtype), offsets)
+
+
+def zero_point_corrections(kernel: IntegerConvolutionKernel, planner: Planner[Any]) -> View | None:
+    """What each channel's sum has too little, if the input's zero point is not taken off."""
+    if not kernel.input_zero_point:
+        return None
+
+    def write(planner: Planner[Any], weights: View, corrections: View) -> None:
+        terms, sums = View.empty(weights.shape, INT32), View.empty(corrections.shape, INT32)
+        planner.run(assignment(cast(kernel.centred_weights(weights), INT32), terms))
+        planner.run(
+            ReduceKernel("sum", terms.restride((*sums.shape, terms.size // sums.size), (*terms.strides[:2], 1)), sums)
+        )
+        planner.run(
+            ElementwiseKernel(MULTIPLY(sums, View.filled(-kernel.input_zero_point, sums.shape, INT32)), corrections)
+        )
+
+    packing = f"corrections for {kernel.input_zero_point} {kernel.packing}"
+    return planner.prepare(packing, kernel.weights, kernel.weights.shape[:2], write, INT32)

@@ -1,0 +1,158 @@
+"""Integer convolution on OpenCL, with the same bits as on the CPU."""
+
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from arm_compute_py.core.data_types import FLOAT32, INT8, INT32, DataType
+from arm_compute_py.core.kernel import Planner
+from arm_compute_py.core.kernels.cl_chain import bits_name
+from arm_compute_py.core.kernels.cl_divisor import divisor
+from arm_compute_py.core.kernels.convolution import rewrites
+from arm_compute_py.core.kernels.convolution.cl_common import QUAD, convolution_source, convolution_struct
+from arm_compute_py.core.kernels.convolution.integer import (
+    Addition,
+    IntegerConvolutionKernel,
+    Rounding,
+    zero_point_corrections,
+)
+from arm_compute_py.core.kernels.convolution.words import in_whole_words, pack_words
+from arm_compute_py.core.kernels.expression import cast
+from arm_compute_py.core.opencl import Argument, FlatVariant, Launch, OpenClDevice, is_aligned
+from arm_compute_py.core.view import View
+from arm_compute_py.core.window import ceil_div, round_up
+
+WORD_BYTES = 4
+WIDE_LOAD_WORDS = 4
+NO_ADDITION = Addition(0, 0, 0, 0, Rounding())
+# A rough time for one item to take one step, which only has to rank the two variants.
+STEP_MICROSECONDS = 1e-5
+
+
+def _flip(dtype: DataType) -> int:
+    """What makes a byte signed, and is then missing from its zero point."""
+    return 128 if dtype.kind == "u" else 0
+
+
+def _arguments(kernel: IntegerConvolutionKernel) -> list[Argument]:
+    """For INTEGER_PARAMETERS."""
+    addition = kernel.addition or NO_ADDITION
+    input_flip, residual_flip = _flip(kernel.input.dtype), _flip((kernel.residual or kernel.input).dtype)
+    formats = (
+        input_flip,
+        kernel.input_zero_point - input_flip,
+        residual_flip,
+        addition.residual_zero_point - residual_flip,
+    )
+    with np.errstate(over="ignore"):
+        roundings = [
+            (np.float32(low), np.float32(high), zero) for low, high, zero in (kernel.rounding, addition.rounding)
+        ]
+    scales = (addition.scale, addition.residual_scale, addition.multiplier)
+    rule = struct.pack("=4i 2fi 2fi 3f", *formats, *roundings[0], *roundings[1], *scales)
+    tensors = [kernel.input, kernel.output, kernel.residual, kernel.bias, kernel.multipliers]
+    return [convolution_struct(kernel), rule, *tensors]
+
+
+def _source(file: str, kernel: IntegerConvolutionKernel, **definitions: int) -> str:
+    """The kernel's channels are those that lie together."""
+    output = {"OUTPUT_KIND": kernel.output_kind, "OUTPUT_TYPE": bits_name(kernel.output.dtype)}
+    return convolution_source(
+        file, replace(kernel, output=replace(kernel.output, dtype=FLOAT32), bias=None), **output, **definitions
+    )
+
+
+def _dot_products(device: OpenClDevice) -> dict[str, bool]:
+    return {
+        "HAS_KHRONOS_DOT": "cl_khr_integer_dot_product" in device.extensions,
+        "HAS_ARM_DOT": "cl_arm_integer_dot_product_int8" in device.extensions,
+        "HAS_ARM_DOT_ACCUMULATE": "cl_arm_integer_dot_product_accumulate_int8" in device.extensions,
+        "HAS_PTX_DOT": device.has_ptx_dot_product,
+    }
+
+
+@dataclass(frozen=True)
+class ClIntegerGemm(FlatVariant[IntegerConvolutionKernel]):
+    """Takes every integer convolution, on every device."""
+
+    method = "register_gemm"
+
+    rows: int = 4
+
+    def cost(self, kernel: IntegerConvolutionKernel, device: OpenClDevice) -> float:
+        quads = kernel.groups * kernel.pixels * ceil_div(kernel.channels, QUAD)
+        return quads * kernel.taps * ceil_div(kernel.depth, WORD_BYTES) * STEP_MICROSECONDS
+
+    def alternatives(self, kernel: IntegerConvolutionKernel, device: OpenClDevice) -> Iterator[Self]:
+        yield from (replace(self, rows=rows) for rows in (8, 2, 1) if rows <= kernel.pixels)
+        yield from super().alternatives(kernel, device)
+
+    def emit(self, kernel: IntegerConvolutionKernel, planner: Planner[OpenClDevice]) -> None:
+        kernel = rewrites.sampled(kernel)
+        image = in_whole_words(kernel.input, kernel.input, WORD_BYTES, planner, kernel.input_zero_point)
+        kernel = rewrites.single_row(rewrites.channels_last(replace(kernel, input=image), planner))
+
+        # Both operands become signed, since Arm's dot product takes no mixed signs.
+        signed = replace(
+            kernel,
+            input_zero_point=kernel.input_zero_point - _flip(kernel.input.dtype),
+            weights_zero_points=(_flip(kernel.weights.dtype),),
+        )
+        weights = pack_words(
+            "signed bytes",
+            kernel.weights,
+            lambda source: cast(signed.centred_weights(source), INT8),
+            WORD_BYTES,
+            round_up(kernel.channels, QUAD),
+            planner,
+        )
+        excess = np.subtract(kernel.weights_zero_points, signed.weights_zero_points, dtype=INT32)
+        offsets = None if kernel.weights_fit_int8 else View.adopting(np.resize(excess, kernel.weights.shape[:2]))
+
+        program = _source(
+            "integer_gemm.cl",
+            kernel,
+            ROWS=self.rows,
+            WORDS=WIDE_LOAD_WORDS if is_aligned(kernel.input, WIDE_LOAD_WORDS * WORD_BYTES) else 1,
+            OFFSET_WEIGHTS=offsets is not None,
+            **_dot_products(planner.device),
+        )
+        quads, tiles = ceil_div(kernel.channels, QUAD), ceil_div(kernel.pixels, self.rows)
+        arguments = [*_arguments(kernel), zero_point_corrections(signed, planner), offsets, weights]
+        arguments += map(divisor, (quads, tiles, kernel.horizontal.taps))
+        items = kernel.groups * tiles * quads
+        planner.add(Launch(program, "integer_gemm", arguments, (items,), self.group, in_place=kernel.in_place))
+
+
+@dataclass(frozen=True)
+class ClIntegerDepthwise(FlatVariant[IntegerConvolutionKernel]):
+    """A lane for each output channel, which suits narrow groups."""
+
+    method = "depthwise"
+
+    def accepts(self, kernel: IntegerConvolutionKernel, device: OpenClDevice) -> bool:
+        return kernel.groups > 1 and rewrites.can_be_depthwise(kernel)
+
+    def cost(self, kernel: IntegerConvolutionKernel, device: OpenClDevice) -> float:
+        quads = kernel.pixels * ceil_div(kernel.groups * kernel.channels, QUAD)
+        return quads * kernel.taps * kernel.depth * STEP_MICROSECONDS
+
+    def emit(self, kernel: IntegerConvolutionKernel, planner: Planner[OpenClDevice]) -> None:
+        kernel = rewrites.as_depthwise(kernel, planner)
+        weights = pack_words(
+            f"int32 {kernel.packing}",
+            kernel.weights.move_axis(0, 1),
+            lambda source: cast(kernel.centred_weights(source), INT32),
+            1,
+            round_up(kernel.groups, QUAD),
+            planner,
+        )
+        images = {name: view for name in ("input", "output", "residual") if (view := getattr(kernel, name))}
+        by_channel = replace(kernel, **{name: view.permute((4, 1, 2, 3, 0)) for name, view in images.items()})
+        program = _source("integer_depthwise.cl", by_channel)
+        quads = ceil_div(kernel.groups, QUAD)
+        arguments, items = [*_arguments(kernel), weights, divisor(quads)], kernel.pixels * quads
+        planner.add(Launch(program, "integer_depthwise", arguments, (items,), self.group, in_place=kernel.in_place))
