@@ -16,7 +16,7 @@ from arm_compute_py.validation.selection import sampled
 from arm_compute_py.validation.variants import kernel_families
 
 ACL_PRECOMMIT_CASES = 51_662
-QUANTIZED_WORKLOADS = {"Dequantize", "QLstm", "Quantize", "QuantizedLstm"}
+QUANTIZED_WORKLOADS = {"QLstm", "QuantizedLstm"}
 BEST, *OTHER_INSTRUCTION_SETS = supported_instruction_sets()
 CASES = defaultdict(list)
 for case in all_cases("precommit"):
