@@ -47,6 +47,7 @@ class Case:
     """An operand is an `Operand`, a shape for a float32 input, a small array for a given constant, or None.
 
     `serves` names the Arm NN workloads that the case stands for. Every sample for a CPU keeps a `tile_edge`.
+    `precision` is that of the `Context`.
     """
 
     def __init__(
@@ -55,16 +56,20 @@ class Case:
         *operands: Operand | Shape | Array | None,
         serves: str | Sequence[str] = (),
         tile_edge: bool = False,
+        precision: str | None = None,
     ) -> None:
         self.function = function
         self.operands = tuple(map(_as_operand, operands))
         self.tile_edge = tile_edge
+        self.precision = precision
         self.serves = (serves,) if isinstance(serves, str) else tuple(serves)
 
     @cached_property
     def id(self) -> str:
         """The same on every machine, with every seed, and after the Function gains an attribute."""
-        return f"{_spelled(self.function)}({','.join(map(str, self.operands))})"
+        return f"{_spelled(self.function)}({','.join(map(str, self.operands))})" + (
+            f"@{self.precision}" if self.precision else ""
+        )
 
     @cached_property
     def digest(self) -> int:

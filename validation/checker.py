@@ -83,6 +83,8 @@ class Checker:
 
     def check(self, case: Case) -> Result:
         result = Result(case.id, skipped=self._reason_to_skip(case))
+        for context in filter(None, [self._context, self._threaded]):
+            context.precision = case.precision
         if not result.skipped:
             with _recording(result, "the reference"):
                 self._check_trial(Trial(case, self._settings.seed), result)

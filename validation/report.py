@@ -81,7 +81,7 @@ class Report:
     environment: dict[str, str | None]
     """The library, the system, the CPU and any GPU with its driver."""
     variants: list[str]
-    """All that the target has."""
+    """All that the device can run."""
     planned: int
     """How many results a finished run has."""
     results: list[Result] = field(default_factory=list)

@@ -29,8 +29,11 @@ def family_variants(family: type[Kernel], target: str) -> dict[str, Variant[Any,
     return {variant_label(family, variant): variant for variant in family.variants if variant.target == target}
 
 
-def registered_variants(target: str) -> list[str]:
-    return sorted(label for family in kernel_families() for label in family_variants(family, target))
+def registered_variants(device: Device) -> list[str]:
+    """Without those whose multiply instruction this CPU lacks."""
+    products = {None, *getattr(device, "products", ())}
+    variants = (item for family in kernel_families() for item in family_variants(family, device.target).items())
+    return sorted(label for label, variant in variants if getattr(variant, "product", None) in products)
 
 
 def able_variants(kernel: Kernel, device: Device) -> dict[str, Variant[Any, Any]]:
@@ -42,7 +45,7 @@ def lowered_kernels(case: Case) -> list[Kernel]:
     """Before any fusion, and with the copies to the outputs last. This is far quicker than planning."""
     static = case.function.static_inputs
     views = [_view_of(operand, index in static) if operand else None for index, operand in enumerate(case.operands)]
-    program = Program()
+    program = Program(case.precision)
     for result in case.function.apply(program, views):
         if isinstance(result, View):
             program.place(result, View.of_info(result.info))

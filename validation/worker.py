@@ -38,7 +38,7 @@ class Session:
         """A report with no results, and the ids of the cases to check."""
         device = self._checker.device
         ids = [case.id for case in selected_cases(self._settings, device)]
-        return Report(self._settings, self._checker.environment, registered_variants(device.target), len(ids)), ids
+        return Report(self._settings, self._checker.environment, registered_variants(device), len(ids)), ids
 
     def check(self, case_id: str) -> Result:
         """Ids come in the order of the plan, so no case is kept once it has run."""
