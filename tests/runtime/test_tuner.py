@@ -249,8 +249,9 @@ def test_a_users_kernel_is_tuned_on_the_indices_that_earlier_layers_make(opencl)
 def test_real_kernels_agree_with_their_defaults(target):
     rng = np.random.default_rng(0)
     x, weights = rng.standard_normal((1, 12, 12, 16), np.float32), rng.standard_normal((16, 3, 3, 16), np.float32)
+    # The sums have unit variance, as in a trained network.
     stream = acl.Stream(acl.TensorInfo(("batch", 12, 12, 16)))
-    stream << ConvolutionLayer(padding=1).bind(weights) << ActivationLayer("tanh").bind(name="y")
+    stream << ConvolutionLayer(padding=1).bind(weights / 12) << ActivationLayer("tanh").bind(name="y")
     network = stream.finalize(context=acl.Context(target, tuner_file=False))
     before = network.run(x)["y"]
     with pytest.raises(acl.Error, match="give real inputs"):
@@ -258,7 +259,7 @@ def test_real_kernels_agree_with_their_defaults(target):
     report = acl.tune(network, x, mode="rapid")
     assert report.kernels[0].timings
     assert not any(kernel.discarded for kernel in report.kernels)
-    assert_allclose(network.run(x)["y"], before, atol=1e-3)
+    assert_allclose(network.run(x)["y"], before, atol=1e-4)
 
 
 def test_the_kernels_inside_a_composed_one_are_tuned(opencl, file):
@@ -391,7 +392,7 @@ def test_a_signature_follows_the_work_and_not_the_storage():
         ((), {"budget": "5"}, "budget is '5'"),
         ((), {"context": acl.Context(cache_dir=False)}, "context= is for a Function"),
         ((X, X), {}, "got 2 inputs"),
-        ((X.T,), {}, r"expected float32\(4, 6\)"),
+        ((X.T,), {}, r"expected \(4, 6\)"),
     ],
 )
 def test_bad_arguments_are_named(inputs, options, message):
