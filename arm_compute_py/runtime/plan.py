@@ -89,6 +89,10 @@ class Plan:
                 if flags.c_contiguous and flags.aligned:
                     sources.append(operand)
                     continue
+            if type(operand) is Tensor and _is_on_device(operand, port):
+                gives_tensors = True
+                sources.append(operand.data)
+                continue
             gives_tensors |= isinstance(operand, Tensor)
             sources.append(_runnable(_checked(as_operand(operand, port.name), port)))
 
@@ -113,6 +117,9 @@ class Plan:
                 continue
             if index in self._truncated:
                 raise Error(f"the shape of {port.name} depends on the data, so it takes no out=")
+            if type(given) is Tensor and _is_on_device(given, port):
+                targets.append(given.data)
+                continue
             target = _checked_output(given, port)
             if isinstance(target, np.ndarray) and not _is_writable_in_place(target, [*sources, *targets]):
                 staged.append((target, np.empty(port.shape, port.dtype)))
@@ -121,6 +128,8 @@ class Plan:
         self._executable.run(sources, targets, seconds)
         for target, result in staged:
             target[...] = result
+        if not any(given is None for given in out):
+            return list(out)
         results = self._results(targets, gives_tensors)
         return [result if given is None else given for given, result in zip(out, results, strict=True)]
 
@@ -134,6 +143,12 @@ class Plan:
             Tensor(data, quantization=info.quantization)
             for data, info in zip(results, self.outputs.values(), strict=True)
         ]
+
+
+def _is_on_device(tensor: Tensor, port: _Port) -> bool:
+    """And ready to use. Checking that at length would take longer than a small kernel."""
+    data = tensor.data
+    return not isinstance(data, np.ndarray) and data.shape == port.shape and data.dtype == port.dtype
 
 
 def _checked(operand: Array | Tensor | None, port: _Port) -> Data:

@@ -115,6 +115,13 @@ class OpenClExecutable(Executable):
 
     def run(self, inputs: Sequence[Data], outputs: Sequence[Data], seconds: list[float] | None = None) -> None:
         require_own_process()
+        if slots := self._slots_in_place([*inputs, *outputs], len(inputs)):
+            arena = self._arenas.borrow(self._intermediate_bytes)
+            try:
+                self._run_stages([(arena[1], 0), *slots], seconds)
+            finally:
+                self._arenas.give_back(arena)
+            return
         operands: list[Any] = [self._readable(data) for data in inputs]
         for data in outputs:
             operands.append(self._writable(data, operands))
@@ -131,6 +138,19 @@ class OpenClExecutable(Executable):
         for data, result in zip(outputs, operands[len(inputs) :], strict=True):
             if result is not data:
                 cast(OpenClArray, data).assign(result)
+
+    def _slots_in_place(self, operands: Sequence[Data], input_count: int) -> Slots | None:
+        """The usual case, in few Python calls: all can be used as they lie, and each output has its own buffer."""
+        slots, handles = [], []
+        for index, data in enumerate(operands):
+            if type(data) is not OpenClArray or data.driver is not self._driver or not data.is_runnable:
+                return None
+            handle = data.buffer.int_ptr
+            if index >= input_count and handle in handles:
+                return None
+            handles.append(handle)
+            slots.append((data.buffer, data.byte_offset))
+        return slots
 
     def _enqueue(
         self, arena: Any, placed: list[tuple[Any, int]], input_count: int, seconds: list[float] | None
