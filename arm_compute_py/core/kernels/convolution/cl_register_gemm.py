@@ -37,7 +37,7 @@ WEIGHT_ROWS = 0.5
 
 def _most_rows(kernel: ConvolutionKernel) -> int:
     """That fit in a Mali's 64 registers. Sliding a filter takes some of them, and so does gathering channels."""
-    return (4 if kernel.is_pointwise else 2) // (2 if kernel.depth % QUAD else 1)
+    return 1 if kernel.depth % QUAD else 4 if kernel.is_pointwise else 2
 
 
 def _estimate(product: Product, rows: int, parts: int, device: OpenClDevice) -> float:
