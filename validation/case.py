@@ -32,7 +32,8 @@ class Operand:
 
     def generate(self, rng: Generator) -> Array:
         values = self.values or default_values(self.info.dtype)
-        return np.asarray(values.make(rng, self.info.static_shape)).astype(self.info.dtype)
+        with np.errstate(over="ignore"):
+            return np.asarray(values.make(rng, self.info.static_shape)).astype(self.info.dtype)
 
     def __str__(self) -> str:
         described = f"{'const:' * self.constant}{self.info.dtype}[{'x'.join(map(str, self.shape))}]"
