@@ -2,12 +2,12 @@
 #include <math.h>
 
 #include "image.h"
-#include "panel.h"
+#include "sparse.h"
 
 // The rows in hand: one pointer for each, and for each tap of the input.
 typedef struct {
     int64_t group, rows;
-    void **inputs, **outputs, **residuals;
+    void **inputs, **outputs, **residuals, **partials;
 } RowBlock;
 
 static void point_at_rows(const GemmArguments *args, const RowBlock *block, int64_t first_pixel,
@@ -35,16 +35,18 @@ INLINE const float *words_from(Address vector, int64_t first, const Frame *frame
     return words ? words + first : NULL;
 }
 
-// Long float sums go block by block, so that the weights stay in cache. The output carries the partial sums.
-static void multiply_columns(const GemmArguments *args, const RowBlock *block, int64_t column,
-                             int64_t columns, const Frame *frame) {
+// The whole sum for some columns.
+static Panel panel_at(const GemmArguments *args, const RowBlock *block, int64_t column, int64_t columns,
+                      const Frame *frame) {
     const Convolution *conv = &args->convolution;
     const int64_t taps = conv->vertical.taps * conv->horizontal.taps,
                   channel = block->group * conv->channels + column;
-    PanelProduct *multiply = panel_product(args->product);
-    Panel panel = {
+    return (Panel){
         .rows = block->rows,
         .columns = columns,
+        .taps = taps,
+        .depth = conv->depth,
+        .inputs = block->inputs,
         .tap_pitch = block->rows,
         .weights = words_from(conv->weights,
                               block->group * args->weights_group_pitch + column * taps * conv->depth, frame),
@@ -53,45 +55,76 @@ static void multiply_columns(const GemmArguments *args, const RowBlock *block, i
         .addends = resolve(frame, conv->residual.data) ? block->residuals : NULL,
         .outputs = block->outputs,
         .output_offset = column,
+        .low = conv->activation.low,
+        .high = conv->activation.high,
         .requantization = &conv->requantization,
         .multipliers = words_from(conv->requantization.multipliers, channel, frame),
         .corrections = words_from(conv->requantization.corrections, channel, frame),
     };
-    for (int64_t tap = 0; tap < taps; tap += args->tap_block) {
-        for (int64_t k = 0; k < conv->depth; k += args->depth_block) {
-            panel.inputs = block->inputs + tap * block->rows;
-            panel.input_offset = k;
-            panel.taps = min_i64(args->tap_block, taps - tap);
-            panel.depth = min_i64(args->depth_block, conv->depth - k);
-            const bool last = tap + panel.taps == taps && k + panel.depth == conv->depth;
-            panel.low = last ? conv->activation.low : -INFINITY;
-            panel.high = last ? conv->activation.high : INFINITY;
-            multiply(&panel);
-            panel.weights += panel.taps * panel.depth * args->panel_width;
-            panel.bias = NULL;
-            panel.addends = block->outputs;
+}
+
+// A long sum goes block by block, so that the weights stay in cache.
+static void multiply_dense(const GemmArguments *args, const RowBlock *block, const Panel *whole) {
+    PanelProduct *multiply = panel_product(args->product);
+    Panel part = *whole;
+    for (int64_t tap = 0; tap < whole->taps; tap += args->tap_block) {
+        for (int64_t k = 0; k < whole->depth; k += args->depth_block) {
+            part.inputs = block->inputs + tap * block->rows;
+            part.input_offset = k;
+            part.taps = min_i64(args->tap_block, whole->taps - tap);
+            part.depth = min_i64(args->depth_block, whole->depth - k);
+            const bool last = tap + part.taps == whole->taps && k + part.depth == whole->depth;
+            part.addends = last ? whole->addends : NULL;
+            part.outputs = last ? whole->outputs : block->partials;
+            part.output_offset = last ? whole->output_offset : 0;
+            part.low = last ? whole->low : -INFINITY;
+            part.high = last ? whole->high : INFINITY;
+            multiply(&part);
+            part.weights += part.taps * part.depth * args->panel_width;
+            part.partials = block->partials;
         }
     }
-    activate_pixels(&conv->activation, block->outputs, block->rows, column, columns);
+}
+
+static void multiply_rows(const GemmArguments *args, const RowBlock *block, const Window *window,
+                          const Frame *frame) {
+    const Panel rows = panel_at(args, block, 0, 0, frame);
+    uint64_t *masks = (uint64_t *)(block->inputs + rows.taps * rows.rows);
+    const bool skips_zeros = args->may_skip_zeros && has_many_zeros(&rows);
+    if (skips_zeros)
+        find_nonzeros(&rows, masks);
+
+    const int64_t step = args->panel_width * (skips_zeros ? SPARSE_PANELS : 1);
+    for (int64_t column = window->column_begin; column < window->column_end; column += step) {
+        const Panel panel = panel_at(args, block, column, min_i64(step, window->column_end - column), frame);
+        if (skips_zeros)
+            multiply_sparse(&panel, masks, frame->scratch);
+        else
+            multiply_dense(args, block, &panel);
+        activate_pixels(&args->convolution.activation, block->outputs, block->rows, column, panel.columns);
+    }
 }
 
 EXPORT int32_t acl_gemm(const GemmArguments *args, const Window *window, const Frame *frame) {
     const uint64_t float_mode = flush_denormals();
-    const Convolution *conv = &args->convolution;
-    const int64_t pixels = conv->output.batches * conv->output.height * conv->output.width;
-    void **pointers = frame->scratch;
+    const Image *output = &args->convolution.output;
+    const int64_t pixels = output->batches * output->height * output->width, most = args->row_block;
+    float *partials = frame->scratch;
+    void **pointers = (void **)(partials + most * args->partial_pitch);
     RowBlock block = {.outputs = pointers,
-                      .residuals = pointers + args->row_block,
-                      .inputs = pointers + 2 * args->row_block};
+                      .residuals = pointers + most,
+                      .partials = pointers + 2 * most,
+                      .inputs = pointers + 3 * most};
+    for (int64_t row = 0; args->partial_pitch && row < most; row++)
+        block.partials[row] = partials + row * args->panel_width;
 
     for (int64_t row = window->row_begin; row < window->row_end; row += block.rows) {
         const int64_t remaining = min_i64(window->row_end - row, pixels - row % pixels);
         block.group = row / pixels;
-        block.rows = ceil_div(remaining, ceil_div(remaining, args->row_block));
+        const int64_t even_share = ceil_div(remaining, ceil_div(remaining, most));
+        block.rows = min_i64(ceil_div(even_share, SPARSE_ROWS) * SPARSE_ROWS, remaining);
         point_at_rows(args, &block, row % pixels, frame);
-        for (int64_t column = window->column_begin; column < window->column_end; column += args->panel_width)
-            multiply_columns(args, &block, column, min_i64(args->panel_width, window->column_end - column),
-                             frame);
+        multiply_rows(args, &block, window, frame);
     }
     restore_float_mode(float_mode);
     return 0;

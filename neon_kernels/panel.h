@@ -16,8 +16,9 @@ typedef struct {
     int64_t input_offset; // added to each input pointer
     const float *weights; // [tap][depth][weight_pitch], readable to the end of the last vector
     int64_t weight_pitch;
-    const float *bias;    // or null; int32 for integers
-    void *const *addends; // or null
+    const float *bias;     // or null; int32 for integers
+    void *const *partials; // or null; sums so far, which take the place of the bias
+    void *const *addends;  // or null
     void *const *outputs;
     int64_t output_offset; // in elements, added to each addend and output pointer
     float low, high;

@@ -1,22 +1,28 @@
 // Max pooling of 8-bit integers.
 #include "pool.h"
 
-#define BLOCK 64
+#define BLOCK (int64_t)sizeof(vec)
 
-// With its top bit flipped, a signed byte orders as an unsigned one. Constant counts vectorize.
-INLINE void pool_channels(const Region *region, uint8_t *restrict output, int64_t channel, int count,
+typedef uint8_t Bytes __attribute__((vector_size(sizeof(vec))));
+
+// With its top bit flipped, a signed byte orders as an unsigned one.
+INLINE void pool_channels(const Region *region, uint8_t *output, int64_t channel, size_t count,
                           uint8_t flip) {
-    uint8_t largest[BLOCK] = {0};
+    Bytes largest = {0};
     for (int64_t y = 0; y < region->rows; y++) {
         for (int64_t x = 0; x < region->columns; x++) {
-            const uint8_t *pixel = (const uint8_t *)region->data + (region->offset + y * region->row_pitch +
-                                                                    x * region->pixel_pitch + channel);
-            for (int i = 0; i < count; i++)
-                largest[i] = (pixel[i] ^ flip) > largest[i] ? pixel[i] ^ flip : largest[i];
+            Bytes value = {0};
+            memcpy(&value,
+                   (const uint8_t *)region->data +
+                       (region->offset + y * region->row_pitch + x * region->pixel_pitch + channel),
+                   count);
+            value ^= flip;
+            const Bytes is_larger = (Bytes)(value > largest);
+            largest = (value & is_larger) | (largest & ~is_larger);
         }
     }
-    for (int i = 0; i < count; i++)
-        output[channel + i] = largest[i] ^ flip;
+    largest ^= flip;
+    memcpy(output + channel, &largest, count);
 }
 
 INLINE int32_t pool(const PoolArguments *args, const Window *window, const Frame *frame, uint8_t flip) {
@@ -29,10 +35,11 @@ INLINE int32_t pool(const PoolArguments *args, const Window *window, const Frame
         int64_t channel = window->column_begin;
         for (; channel + BLOCK <= end; channel += BLOCK)
             pool_channels(&region, output, channel, BLOCK, flip);
-        for (; channel + BLOCK / 4 <= end; channel += BLOCK / 4)
-            pool_channels(&region, output, channel, BLOCK / 4, flip);
-        if (channel < end)
-            pool_channels(&region, output, channel, (int)(end - channel), flip);
+        // A last block overlaps the one before, where there is one.
+        if (channel < end && end - window->column_begin >= BLOCK)
+            pool_channels(&region, output, end - BLOCK, BLOCK, flip);
+        else if (channel < end)
+            pool_channels(&region, output, channel, (size_t)(end - channel), flip);
     }
     return 0;
 }

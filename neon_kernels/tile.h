@@ -3,6 +3,7 @@
 //   multiply_add(sum, a, b)              for the words of an input and of the weights
 //   multiply_add_lane(sum, a, lane, b)   the same from one lane of `a`, if it also defines BY_LANE_OF_INPUT
 #include "panel.h"
+#include "requantize.h"
 
 #define MAX_TILE_ROWS 8
 #define IS_INTEGER (PRODUCT >= PRODUCT_INT16)
@@ -79,6 +80,20 @@ INLINE vec load_bias(const Panel *panel, int v, int vectors) {
     return bias;
 }
 
+INLINE void start_sums(const Panel *panel, Sums sums, int64_t first_row, int rows, int vectors) {
+    if (!IS_INTEGER && panel->partials) {
+        UNROLL for (int r = 0; r < rows; r++) {
+            UNROLL for (int v = 0; v < vectors; v++) sums[r][v] =
+                vec_load((const float *)panel->partials[first_row + r] + v * LANES);
+        }
+        return;
+    }
+    UNROLL for (int v = 0; v < vectors; v++) {
+        const vec bias = load_bias(panel, v, vectors);
+        UNROLL for (int r = 0; r < rows; r++) sums[r][v] = bias;
+    }
+}
+
 // `last` is the number of columns in the last vector.
 INLINE void store_tile(const Panel *panel, Sums sums, int64_t first_row, int rows, int vectors,
                        int64_t last) {
@@ -99,18 +114,48 @@ INLINE void store_tile(const Panel *panel, Sums sums, int64_t first_row, int row
     }
 }
 
-INLINE void finish_tile(const Panel *panel, Sums sums, int64_t first_row, int rows, int vectors) {
-    if (IS_INTEGER) {
+INLINE void store_bytes(const Panel *panel, OutputKind kind, Sums sums, int64_t first_row, int rows,
+                        int vectors) {
+    const Requantization rule = *panel->requantization;
+    const float *multipliers = panel->multipliers;
+    const int64_t offset = panel->output_offset;
+    void *const *outputs = panel->outputs, *const *residuals = panel->addends;
+    UNROLL for (int r = 0; r < rows; r++) {
+        const uint8_t *residual = kind == OUTPUT_BYTES_AFTER_ADD ? residuals[first_row + r] : NULL;
+        void *output = outputs[first_row + r];
+        UNROLL for (int v = 0; v < vectors; v++)
+            requantize(&rule, kind, (ivec)sums[r][v], vec_load(multipliers + v * LANES), output, residual,
+                       offset + v * LANES, LANES);
+    }
+}
+
+// The usual outputs stay in registers. The rest share one loop.
+INLINE void finish_integer_tile(const Panel *panel, Sums sums, int64_t first_row, int rows, int vectors) {
+    const OutputKind kind = panel->requantization->kind;
+    const bool is_whole = panel->columns == vectors * LANES && rows >= tile_height(vectors) - 2;
+    if (is_whole && kind == OUTPUT_BYTES) {
+        store_bytes(panel, OUTPUT_BYTES, sums, first_row, rows, vectors);
+    } else if (is_whole && kind == OUTPUT_BYTES_AFTER_ADD) {
+        store_bytes(panel, OUTPUT_BYTES_AFTER_ADD, sums, first_row, rows, vectors);
+    } else {
         Sums spilled;
         UNROLL for (int i = 0; i < rows * vectors; i++) spilled[i / vectors][i % vectors] =
             sums[i / vectors][i % vectors];
         requantize_tile(panel, spilled[0], first_row, rows);
+    }
+}
+
+INLINE void finish_tile(const Panel *panel, Sums sums, int64_t first_row, int rows, int vectors) {
+    if (IS_INTEGER) {
+        finish_integer_tile(panel, sums, first_row, rows, vectors);
         return;
     }
 #ifdef HAS_FMA_F16
-    UNROLL for (int v = 0; v < (PRODUCT == PRODUCT_FLOAT16 ? vectors : 0); v++) {
-        const vec bias = load_bias(panel, v, vectors);
-        UNROLL for (int r = 0; r < rows; r++) sums[r][v] = vec_sum_halves(sums[r][v]) + bias;
+    if (PRODUCT == PRODUCT_FLOAT16) {
+        Sums starts;
+        start_sums(panel, starts, first_row, rows, vectors);
+        UNROLL for (int i = 0; i < rows * vectors; i++) sums[i / vectors][i % vectors] =
+            vec_sum_halves(sums[i / vectors][i % vectors]) + starts[i / vectors][i % vectors];
     }
 #endif
     const int64_t last = panel->columns - (vectors - 1) * LANES;
@@ -123,10 +168,10 @@ INLINE void finish_tile(const Panel *panel, Sums sums, int64_t first_row, int ro
 INLINE void multiply_tile(const Panel *panel, int64_t first_row, Lookahead ahead, int rows, int vectors) {
     const int height = round_to_row_step(rows);
     Sums sums;
-    UNROLL for (int v = 0; v < vectors; v++) {
-        const vec bias = PRODUCT == PRODUCT_FLOAT16 ? vec_zero() : load_bias(panel, v, vectors);
-        UNROLL for (int r = 0; r < height; r++) sums[r][v] = bias;
-    }
+    if (PRODUCT == PRODUCT_FLOAT16)
+        memset(sums, 0, sizeof sums);
+    else
+        start_sums(panel, sums, first_row, height, vectors);
     rearrange(sums, height, vectors);
 
     const float *weights = panel->weights;

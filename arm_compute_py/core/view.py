@@ -6,6 +6,7 @@ Permuting, slicing, broadcasting and most reshapes only make another view, so th
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -35,6 +36,10 @@ class Constant(Storage):
     """Bytes that are known when the plan is made."""
 
     array: Array = field(repr=False)
+
+    @cached_property
+    def is_finite(self) -> bool:
+        return bool(np.isfinite([self.array.min(initial=0), self.array.max(initial=0)]).all())
 
 
 @dataclass(eq=False)

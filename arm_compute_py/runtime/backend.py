@@ -90,6 +90,8 @@ class Backend(ABC):
     device: Device
     alignment: int
     """Of each tensor in the arena, in bytes."""
+    is_multicore = False
+    """Whether cores with caches of their own share out each command."""
 
     @abstractmethod
     def empty(self, shape: Shape, dtype: DataType) -> Data:

@@ -87,7 +87,12 @@ class CommandPlanner:
         backend = self._context.backend
         if self._failures:
             outputs = [*outputs, self._status.storage]
-        offsets, size = plan_arena([entry.command for entry in self.entries], {*inputs, *outputs}, backend.alignment)
+        offsets, size = plan_arena(
+            [entry.command for entry in self.entries],
+            {*inputs, *outputs},
+            backend.alignment,
+            is_shared=backend.is_multicore and self._context.memory_limit is None,
+        )
         self._check_limit(self._weight_bytes + size)
         executable = backend.link(Listing(self.entries, inputs, outputs, offsets, size))
         return StatusChecked(executable, self._failures) if self._failures else executable

@@ -35,15 +35,17 @@ typedef struct {
 } Convolution;
 
 // Rows are output pixels, one group after another. Columns are channels, and begin at a panel. Depths count
-// words. Weights are [group][panel][tap][depth][panel_width]. Needs (taps + 2) * row_block pointers of
-// scratch.
+// words. Weights are [group][panel][tap][depth][panel_width]. For each of row_block rows, scratch holds
+// partial_pitch floats and taps + 3 pointers, and then any masks of zeros.
 typedef struct {
     Convolution convolution;
     Product product;
     int64_t input_size, output_size; // of an element, in bytes
     int64_t weights_group_pitch;
     int64_t panel_width;
-    int64_t row_block, tap_block, depth_block;
+    int64_t row_block, tap_block, depth_block; // the first is a multiple of SPARSE_ROWS
+    int64_t partial_pitch;
+    int32_t may_skip_zeros;
 } GemmArguments;
 
 // Rows are tiles of output pixels. Columns are channels, and begin at a panel.

@@ -33,3 +33,7 @@ INLINE vec vec_zip_low(vec a, vec b) {
 INLINE vec vec_zip_high(vec a, vec b) {
     return _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x31);
 }
+
+INLINE unsigned vec_nonzero_lanes(vec x) {
+    return ~(unsigned)_mm256_movemask_ps((vec)_mm256_cmpeq_epi32((__m256i)x, _mm256_setzero_si256())) & 0xFF;
+}

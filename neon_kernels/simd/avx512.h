@@ -31,3 +31,5 @@ INLINE vec vec_zip_high(vec a, vec b) {
     return _mm512_permutex2var_ps(
         a, _mm512_setr_epi32(8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31), b);
 }
+
+INLINE unsigned vec_nonzero_lanes(vec x) { return _mm512_test_epi32_mask((__m512i)x, (__m512i)x); }

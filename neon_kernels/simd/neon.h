@@ -56,3 +56,7 @@ INLINE uint64_t flush_denormals(void) {
     restore_float_mode(mode | flush_to_zero);
     return mode;
 }
+
+INLINE unsigned vec_nonzero_lanes(vec x) {
+    return vaddvq_u32(vtstq_u32((uint32x4_t)x, (uint32x4_t)x) & (uint32x4_t){1, 2, 4, 8});
+}

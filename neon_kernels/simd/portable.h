@@ -52,3 +52,9 @@ INLINE vec vec_max(vec a, vec b) {
 // C has no portable way to flush denormals.
 INLINE uint64_t flush_denormals(void) { return 0; }
 INLINE void restore_float_mode(uint64_t mode) { (void)mode; }
+
+INLINE unsigned vec_nonzero_lanes(vec x) {
+    uint32_t words[LANES];
+    memcpy(words, &x, sizeof words);
+    return (words[0] != 0) | (words[1] != 0) << 1 | (words[2] != 0) << 2 | (words[3] != 0) << 3;
+}

@@ -10,6 +10,7 @@
 //   vec_max(a, b)                a NaN in either stays
 //   vec_sqrt(x)
 //   vec_any_above(x, bound)      whether some lane of x is greater
+//   vec_nonzero_lanes(x)         a bit for each lane that has any bit set
 //   vec_zip_low(a, b)            and vec_zip_high: a0 b0 a1 b1 ... from one half of each
 //   flush_denormals()            until restore_float_mode() is given its result
 // and GEMM_VECTORS and gemm_rows(vectors), the gemm tiles that fill its registers.
@@ -50,6 +51,15 @@ INLINE void vec_store_up_to(float *target, vec value, int64_t count) {
         vec_store(target, value);
     else
         vec_store_part(target, value, count);
+}
+
+// For a vector that is used a few times, which GCC for x86 would otherwise load again for each.
+INLINE vec vec_load_once(const float *source) {
+    vec value = vec_load(source);
+#if defined(SIMD_AVX512) || defined(SIMD_AVX2)
+    __asm__("" : "+v"(value));
+#endif
+    return value;
 }
 
 INLINE vec vec_zero(void) { return vec_splat(0.0f); }

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
 from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.tensor_info import Shape
@@ -24,7 +25,7 @@ from arm_compute_py.validation.families.spatial import (
     sweep,
     under_each_tap,
 )
-from arm_compute_py.validation.values import Values, normal, with_specials
+from arm_compute_py.validation.values import Values, normal, values, with_specials
 
 WORKLOADS = {DepthwiseConvolutionLayer: "DepthwiseConvolution", DeconvolutionLayer: "TransposeConvolution2d"}
 
@@ -204,3 +205,24 @@ def large_filters(draw: Draw) -> Iterator[Case]:
         weights = constant((*filters, x[3]), values=unit_weights(math.prod(filters[1:]) * x[3]))
         yield Case(ConvolutionLayer(padding="same", activation=activation), x, weights, constant(filters[:1]))
     yield Case(ConvolutionLayer(padding=1), (0, 5, 5, 3), constant((4, 3, 3, 3)))
+
+
+@values
+def rectified(rng: Generator, shape: Shape, share: float) -> Array:
+    """As a ReLU leaves them: a share of the channels is zero in most pixels, and some others in a few."""
+    alive = (rng.random(shape[-1]) > share) | (rng.random(shape) < 0.05)
+    return np.where(alive & (rng.random(shape) > 0.2), rng.standard_normal(shape), 0)
+
+
+@cases
+def filters_over_zeros(draw: Draw) -> Iterator[Case]:
+    """Which the CPU skips, in tiles of three rows and blocks of 64 channels."""
+    for _ in draw.times(50, 1500):
+        layer = ConvolutionLayer(**draw_filtering(draw, layout="NHWC", weights_layout="OHWI"))
+        taps, depth = draw.one_of((1, 1), (1, 1), (2, 3)), draw.one_of(32, 63, 64, 65, 128, 150)
+        x = Operand(draw_picture(draw, layer, taps, depth, room=5), values=rectified(draw.one_of(0.5, 0.95)))
+        channels = draw.one_of(12, 24, 47, 48, 49, 64, 65, 96, 128, 129, 160, 200)
+        weights = constant((channels, *taps, depth), values=unit_weights(math.prod(taps) * depth))
+        yield Case(layer, x, weights, draw.optional(constant((channels,))))
+    infinite = constant((64, 1, 1, 64), values=with_specials(0.002))
+    yield Case(ConvolutionLayer(), Operand((1, 3, 4, 64), values=rectified(0.9)), infinite)

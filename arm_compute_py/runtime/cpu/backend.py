@@ -34,6 +34,7 @@ class CpuBackend(Backend):
         instruction_set = instruction_set or default_instruction_set()
         require_choice("instruction_set", instruction_set, supported_instruction_sets())
         self.scheduler = choose_scheduler(threads, cores, scheduler)
+        self.is_multicore = self.scheduler.threads > 1
         self.device: CpuDevice = CpuDevice(instruction_set, self.scheduler.threads)
         self._allocate = memory.allocate if allocator is None else partial(memory.allocate_from, allocator)
         self._allocate_weights = memory.SlabAllocator().allocate if allocator is None else self._allocate

@@ -1,6 +1,6 @@
 """Gives every intermediate an offset in one arena. Those that are never alive together may overlap."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Set
 
 import numpy as np
@@ -10,9 +10,14 @@ from arm_compute_py.core.view import Storage
 from arm_compute_py.core.window import round_up
 from arm_compute_py.runtime.passes.in_place import share_in_place
 
+# Beyond about this, the intermediates are in main memory anyway.
+MAX_EXTRA_BYTES = 16 << 20
 
-def plan_arena(commands: Sequence[Command], external: Set[Storage], alignment: int) -> tuple[dict[Storage, int], int]:
-    """The offsets, and the arena's size."""
+
+def plan_arena(
+    commands: Sequence[Command], external: Set[Storage], alignment: int, *, is_shared: bool = False
+) -> tuple[dict[Storage, int], int]:
+    """The offsets, and the arena's size. An arena that `is_shared` between cores may be larger, to be faster."""
     uses = [
         Counter(view.storage for view in views_in(command) if not view.is_constant and view.storage not in external)
         for command in commands
@@ -23,8 +28,13 @@ def plan_arena(commands: Sequence[Command], external: Set[Storage], alignment: i
         lifetimes[host] = range(lifetimes[host].start, lifetimes.pop(guest).stop)
 
     offsets = _place(lifetimes, alignment)
-    size = max((offset + storage.nbytes for storage, offset in offsets.items()), default=0)
-    return offsets | {guest: offsets[host] for guest, host in hosts.items()}, size
+    if is_shared and _size(by_size := _place_by_size(lifetimes, alignment)) <= _size(offsets) + MAX_EXTRA_BYTES:
+        offsets = by_size
+    return offsets | {guest: offsets[host] for guest, host in hosts.items()}, _size(offsets)
+
+
+def _size(offsets: Mapping[Storage, int]) -> int:
+    return max((offset + storage.nbytes for storage, offset in offsets.items()), default=0)
 
 
 def _lifetimes(uses: Sequence[Counter[Storage]]) -> dict[Storage, range]:
@@ -53,3 +63,25 @@ def _place(lifetimes: Mapping[Storage, range], alignment: int) -> dict[Storage, 
         begins[index] = gap_begins[fits.argmax()]
         ends[index] = begins[index] + size
     return dict(zip(storages, begins.tolist(), strict=True))
+
+
+def _place_by_size(lifetimes: Mapping[Storage, range], alignment: int) -> dict[Storage, int]:
+    """Only tensors of one size take each other's place.
+
+    Workers split those alike, so each cache line stays with one core. Taking a line from another core's cache in
+    order to write it can cost more than the arithmetic that fills it.
+    """
+    free: defaultdict[int, list[int]] = defaultdict(list)
+    offsets: dict[Storage, int] = {}
+    size = 0
+    events = [(span.start, True, storage) for storage, span in lifetimes.items()]
+    events += [(span.stop, False, storage) for storage, span in lifetimes.items()]
+    for _, is_birth, storage in sorted(events, key=lambda event: event[:2]):
+        if not is_birth:
+            free[storage.nbytes].append(offsets[storage])
+        elif free[storage.nbytes]:
+            offsets[storage] = free[storage.nbytes].pop()
+        else:
+            offsets[storage] = size
+            size += round_up(storage.nbytes, alignment)
+    return offsets

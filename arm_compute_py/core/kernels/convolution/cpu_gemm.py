@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from arm_compute_py.core.cpu import PRODUCTS, CpuCommand, CpuDevice, CpuVariant
+from arm_compute_py.core.cpu import PIECES_PER_THREAD, PRODUCTS, CpuCommand, CpuDevice, CpuVariant
 from arm_compute_py.core.kernel import Planner
 from arm_compute_py.core.kernels.convolution import rewrites
 from arm_compute_py.core.kernels.convolution.cpu_common import (
@@ -15,13 +15,22 @@ from arm_compute_py.core.kernels.convolution.cpu_common import (
     product_cycles,
 )
 from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
-from arm_compute_py.core.view import View
-from arm_compute_py.core.window import ceil_div
+from arm_compute_py.core.library import declared
+from arm_compute_py.core.view import Constant, View
+from arm_compute_py.core.window import ceil_div, round_up
 
 MAX_ROW_BLOCK = 256
 MIN_ROW_BLOCK = 24
 # Setting up one row for one tap, in each panel.
 TAP_CYCLES = 2
+# A piece of fewer rows would spend much of its time on fetching the weights again.
+MIN_PIECE_ROWS = 96
+CORE_TO_CORE_COST = 8
+
+# With less depth or fewer vectors of channels, looking for zeros costs what skipping them saves.
+MIN_SPARSE_DEPTH = 32
+MIN_SPARSE_VECTORS = 3
+MASK_BYTES = 8
 
 
 def gemm_cycles(
@@ -32,6 +41,29 @@ def gemm_cycles(
     products = product_cycles(kernel.pixels, kernel.channels, taps * (steps or words), width, device)
     setup = kernel.pixels * taps * ceil_div(kernel.channels, width) * TAP_CYCLES
     return overlapped(kernel.groups * (products + setup), kernel.groups * kernel.channels * taps * words)
+
+
+def _may_skip_zeros(kernel: ConvolutionKernel, device: CpuDevice) -> bool:
+    """An infinite weight must still meet the zeros, to give NaN."""
+    is_large = kernel.channels >= MIN_SPARSE_VECTORS * device.lanes and kernel.depth >= MIN_SPARSE_DEPTH
+    return (
+        is_large
+        and kernel.pixels >= declared().SPARSE_ROWS
+        and isinstance(storage := kernel.weights.storage, Constant)
+        and storage.is_finite
+    )
+
+
+def _sharing(kernel: ConvolutionKernel, skips_zeros: bool, device: CpuDevice) -> tuple[bool, int]:
+    """Whether workers share out the columns, and how many pieces each gets.
+
+    With rows, a worker keeps its pixels from layer to layer but fetches all the weights. With columns, pixels pass
+    from core to core, which costs several times as much for each byte.
+    """
+    activations = kernel.pixels * (kernel.depth + kernel.channels)
+    if kernel.groups == 1 and kernel.weights.size * device.threads > CORE_TO_CORE_COST * activations:
+        return True, 1 if skips_zeros else PIECES_PER_THREAD
+    return False, min(max(kernel.groups * kernel.pixels // (MIN_PIECE_ROWS * device.threads), 1), PIECES_PER_THREAD)
 
 
 def add_gemm(
@@ -48,6 +80,11 @@ def add_gemm(
     steps = block_words or device.level2_bytes // 8 // (width * FLOAT_BYTES)
     row_bytes = kernel.vertical.taps * min(kernel.horizontal.taps, kernel.horizontal.stride) * words * FLOAT_BYTES
     row_block = min(max(device.level2_bytes // 2 // row_bytes, MIN_ROW_BLOCK), MAX_ROW_BLOCK, kernel.pixels)
+    sparse = declared()
+    row_block = round_up(row_block, sparse.SPARSE_ROWS)
+    skips_zeros = product == "float32" and _may_skip_zeros(kernel, device)
+    column_step = width * sparse.SPARSE_PANELS if skips_zeros else width
+    partial_pitch = column_step if skips_zeros or kernel.taps * words > steps else 0
     arguments = {
         "convolution": {**convolution, "depth": words},
         "product": PRODUCTS.index(product),
@@ -58,17 +95,24 @@ def add_gemm(
         "row_block": row_block,
         "tap_block": max(steps // words, 1),
         "depth_block": ceil_div(words, ceil_div(words, steps)),
+        "partial_pitch": partial_pitch,
+        "may_skip_zeros": skips_zeros,
     }
-    # Each worker reads all of one operand and its own part of the other, so share out the larger.
-    activations = kernel.pixels * max(kernel.depth, kernel.channels)
+    by_columns, pieces_per_thread = _sharing(kernel, skips_zeros, device)
     pieces = device.split(
         kernel.groups * kernel.pixels,
         kernel.channels,
         gemm_cycles(kernel, kernel.taps, words, device),
-        column_step=width,
-        columns_first=kernel.groups == 1 and kernel.weights.size > activations,
+        row_step=sparse.SPARSE_ROWS if skips_zeros else 1,
+        column_step=column_step,
+        columns_first=by_columns,
+        pieces_per_thread=pieces_per_thread,
     )
-    scratch_bytes = (kernel.taps + 2) * row_block * POINTER_BYTES
+    scratch_bytes = row_block * (partial_pitch * FLOAT_BYTES + (kernel.taps + 3) * POINTER_BYTES)
+    if skips_zeros:
+        scratch_bytes += (
+            row_block // sparse.SPARSE_ROWS * kernel.taps * ceil_div(words, sparse.SPARSE_BLOCK) * MASK_BYTES
+        )
     planner.add(
         CpuCommand(device.kernel("gemm"), "GemmArguments", arguments, pieces, scratch_bytes, in_place=kernel.in_place)
     )
