@@ -18,12 +18,17 @@ __kernel void softmax(int rows, int columns, Axes shape, __global const float *i
         largest = fmax(largest, input[i] * scale);
     largest = team_max(largest, shared);
 
-    float total = 0.0f;
-    for (int i = team_member(); i < columns; i += TEAM)
-        total += exp(input[i] * scale - largest);
+    // For the logarithm the ones are summed apart, since beside them small terms would be rounded away.
+    float total = 0.0f, ones = 0.0f;
+    for (int i = team_member(); i < columns; i += TEAM) {
+        const float power = exp(input[i] * scale - largest), one = logarithm && power == 1.0f;
+        total += power - one;
+        ones += one;
+    }
     total = team_sum(total, shared);
+    ones = team_sum(ones, shared);
 
-    const float log_total = log(total), factor = 1.0f / total;
+    const float log_total = log1p(total + (ones - 1.0f)), factor = 1.0f / total;
     for (int i = team_member(); i < columns; i += TEAM) {
         const float shifted = input[i] * scale - largest;
         output[i] = masks && largest == -INFINITY ? 0.0f

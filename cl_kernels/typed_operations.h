@@ -126,8 +126,10 @@ ROW(shift_down,            int32, int, int, x >> y)
 ROW(complex_multiply, uint64, ulong, ulong, as_ulong(complex_product(as_float2(x), as_float2(y))))
 
 #ifdef cl_khr_fp64
-#define DOUBLE(operation, expression) ROW(operation, float64, double, double, expression)
-#define AS_NAMED(operation) ROW(operation, float64, double, double, operation(x))
+// The name is pasted at once, since a driver may have a macro of that name.
+#define DOUBLE_PARAMETERS double x, double y, uchar z, float alpha, float beta
+#define DOUBLE(name, expression) INLINE double name##_float64(DOUBLE_PARAMETERS) { return expression; }
+#define AS_NAMED(name) INLINE double name##_float64(DOUBLE_PARAMETERS) { return name(x); }
 DOUBLE(add,        x + y)
 DOUBLE(subtract,   x - y)
 DOUBLE(multiply,   x * y)

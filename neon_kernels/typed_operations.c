@@ -111,4 +111,4 @@ AS_NAMED(asinh) AS_NAMED(acosh) AS_NAMED(atanh) AS_NAMED(erf)
 OPERATION(multiply_fraction,     int32, min_i64(((int64)x * y + (1 << 30)) >> 31, INT32_MAX))
 OPERATION(shift_to_nearest_away, int32, (x + ((int64)1 << y >> 1) - (x < 0 && y > 0)) >> y)
 OPERATION(shift_down,            int32, x >> y)
-// clang-format on
+    // clang-format on
