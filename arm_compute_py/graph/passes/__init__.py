@@ -4,16 +4,31 @@ What depends on shapes or memory happens to each plan, in `runtime.passes`.
 """
 
 from arm_compute_py.graph.nodes import Model
+from arm_compute_py.graph.passes.activations import fuse_activations
 from arm_compute_py.graph.passes.aliases import remove_aliases
+from arm_compute_py.graph.passes.attention import fuse_attention
 from arm_compute_py.graph.passes.bodies import rewrite_bodies
 from arm_compute_py.graph.passes.channel_affine import fold_channel_affine
 from arm_compute_py.graph.passes.constants import fold_constants
 from arm_compute_py.graph.passes.dead_nodes import remove_dead_nodes
+from arm_compute_py.graph.passes.normalization import fuse_normalizations
 from arm_compute_py.graph.passes.padding import fold_padding
+from arm_compute_py.graph.passes.products import fuse_products
 
 __all__ = ["optimize", "remove_dead_nodes"]
 
-PASSES = (remove_dead_nodes, remove_aliases, fold_constants, fold_padding, fold_channel_affine, remove_dead_nodes)
+PASSES = (
+    remove_dead_nodes,
+    remove_aliases,
+    fold_constants,
+    fold_padding,
+    fold_channel_affine,
+    fuse_activations,
+    fuse_normalizations,
+    fuse_products,
+    fuse_attention,
+    remove_dead_nodes,
+)
 
 
 def optimize(model: Model) -> Model:
