@@ -1,7 +1,17 @@
 """Neural networks on Arm CPUs and OpenCL GPUs, with the three layers of the Arm Compute Library."""
 
 from arm_compute_py.core import Error, QuantizationInfo, TensorInfo
-from arm_compute_py.graph import Graph, Network, Preprocess, Stream, SubStream, load, tune
+from arm_compute_py.graph import (
+    Graph,
+    InferenceSession,
+    Network,
+    Preprocess,
+    SessionOptions,
+    Stream,
+    SubStream,
+    load,
+    tune,
+)
 from arm_compute_py.runtime import Context, Function, Tensor
 
 __version__ = "0.1.0"
@@ -11,9 +21,11 @@ __all__ = [
     "Error",
     "Function",
     "Graph",
+    "InferenceSession",
     "Network",
     "Preprocess",
     "QuantizationInfo",
+    "SessionOptions",
     "Stream",
     "SubStream",
     "Tensor",

@@ -5,7 +5,20 @@ from arm_compute_py.graph.importers import load
 from arm_compute_py.graph.network import Network
 from arm_compute_py.graph.nodes import Node, Value
 from arm_compute_py.graph.preprocess import Preprocess
+from arm_compute_py.graph.session import InferenceSession, SessionOptions
 from arm_compute_py.graph.stream import Stream, SubStream
 from arm_compute_py.graph.tuning import tune
 
-__all__ = ["Graph", "Network", "Node", "Preprocess", "Stream", "SubStream", "Value", "load", "tune"]
+__all__ = [
+    "Graph",
+    "InferenceSession",
+    "Network",
+    "Node",
+    "Preprocess",
+    "SessionOptions",
+    "Stream",
+    "SubStream",
+    "Value",
+    "load",
+    "tune",
+]

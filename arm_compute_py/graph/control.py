@@ -42,7 +42,7 @@ class Inlined(Nesting):
     def expand(self, node: Node, operands: Sequence[View | None]) -> list[Node]:
         body = self.body_for(operands)
         given = [value for value in node.inputs if value]
-        renamed = dict(zip(reversed(body.inputs.values()), reversed(given), strict=False))
+        renamed = dict(zip(reversed([*body.inputs.values()]), reversed(given), strict=False))
         renamed |= {value: Value(value.name) for inner in body.nodes for value in inner.outputs}
         nodes = [
             Node(

@@ -96,7 +96,7 @@ class Executor:
     ) -> list[Array]:
         loop = cast(Repeated, node.function)
         arrays = [
-            value and np.asarray(data[value] if value in data else cast(View, stage.live[value]).value)
+            None if value is None else np.asarray(data[value] if value in data else cast(View, stage.live[value]).value)
             for value in node.inputs
         ]
         own = len(arrays) - loop.captured

@@ -124,8 +124,8 @@ def test_param_files_as_editors_save_them(tmp_path, resave):
 
 
 def test_one_message_lists_all_unsupported_onnx_operators(tmp_path):
-    nodes = [node("Det", "x", "a"), node("Relu", "a", "b", domain="custom"), node("Det", "b", "c"), node("Col2Im", "c")]
-    with pytest.raises(acl.Error, match=r"operators: Col2Im \('y'\), Det \('a' and 1 more\), custom\.Relu \('b'\)$"):
+    nodes = [node("Odd", "x", "a"), node("Relu", "a", "b", domain="custom"), node("Odd", "b", "c"), node("New", "c")]
+    with pytest.raises(acl.Error, match=r"operators: New \('y'\), Odd \('a' and 1 more\), custom\.Relu \('b'\)$"):
         acl.load(save(make_model(nodes, {"x": (2, 2)}), tmp_path))
 
 
@@ -137,7 +137,7 @@ def test_one_message_lists_all_unsupported_ncnn_layers(tmp_path):
 
 def test_an_opset_that_is_too_old(tmp_path):
     with pytest.raises(acl.Error, match="uses opset 6, expected 7 or later"):
-        acl.load(save(make_model([node("Relu", "x")], {"x": (2,)}, opset=6), tmp_path))
+        acl.load(save(make_model([node("Add", "x x")], {"x": (2,)}, opset=6), tmp_path))
 
 
 @pytest.fixture

@@ -26,6 +26,7 @@ def optional(**attributes):
 
 
 steps = optional(strides=pairs, dilations=pairs)
+DILATED = {"kernel_shape": (2, 2), "dilations": (2, 2), "strides": (2, 2)}
 
 
 @pytest.fixture(scope="module")
@@ -92,6 +93,7 @@ def test_conv_transpose(check, size, strides, dilations, extra, padding, groups,
 def test_pools(check, kind, size, options, padding, rounding, height):
     assume(not (is_same(padding) and "dilations" in options))  # ONNX Runtime pads as if there were none
     operator, attributes = kind
+    assume(not ("count_include_pad" in attributes and rounding and "dilations" in options))  # which is refused
     check(node(operator, "x", kernel_shape=size, **attributes, **options, **padding, **rounding), x=(2, 3, height, 11))
 
 
@@ -239,21 +241,20 @@ def test_constants_and_a_shape_computed_from_them(check):
 @pytest.mark.parametrize(
     ("refused", "cause"),
     [
-        (node("ConvTranspose", "x x", output_shape=(9, 9)), "attribute output_shape is not supported"),
         (node("Relu", "x", slope=0.5), "attribute slope is not supported"),
-        (node("Conv", "x x", kernel_shape=(3,)), "only two dimensions"),
+        (node("Conv", "x x", kernel_shape=(3,)), "weights has shape"),
         (node("Conv", "x x", auto_pad="SOME"), "auto_pad is 'SOME'"),
         (node("Conv", "x x", group=1.5), "attribute group is 1.5"),
         (node("MaxPool", "x"), "attribute kernel_shape is missing"),
-        (node("MaxPool", "x", "y indices", kernel_shape=(2, 2)), "indices"),
         (node("BatchNormalization", "x x x x x", training_mode=1), "only inference"),
         (node("Dropout", "x - one"), "only inference"),
-        (node("Gelu", "x", approximate="tanh"), "approximate is 'tanh'"),
-        (node("Pad", "x one", mode="reflect"), "mode is 'reflect'"),
+        (node("Pad", "x one", mode="mirror"), "mode is 'mirror'"),
+        (node("Gelu", "x", approximate="fast"), "approximate is 'fast'"),
+        (node("Clip", "x x"), "expected a scalar"),
+        (node("Cast", "x", to=onnx.TensorProto.BFLOAT16), "the type bfloat16 is not supported"),
+        (node("AveragePool", "x", ceil_mode=1, count_include_pad=1, **DILATED), "ceil_mode adds a dilated window"),
         (node("Pad", "x one - one"), "axes"),
         (node("Pad", "x", pads=1), "pads is 1"),
-        (node("Clip", "x x"), "only a constant"),
-        (node("Reshape", "x x"), "expected a constant"),
         (node("Constant", "", value_string="text"), "value_string"),
         (node("Constant", "", value_float="text"), "expected numbers"),
         (node("Add", "x one"), "b is int64, expected"),

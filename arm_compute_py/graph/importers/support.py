@@ -1,9 +1,13 @@
-"""Reporting all that a model needs and an importer lacks, at once."""
+"""Operators that an importer lacks: reporting all of them at once, and taking users' own."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeAlias
 
-from arm_compute_py.core.errors import Error
+from arm_compute_py.core.errors import Error, require_instance
+from arm_compute_py.runtime.function import Function
+
+CustomOperators: TypeAlias = Mapping[str, Function | Callable[..., Function]]
 
 
 def refuse_unsupported(layers: Iterable[tuple[str, str]]) -> None:
@@ -17,3 +21,23 @@ def refuse_unsupported(layers: Iterable[tuple[str, str]]) -> None:
             for operator, names in sorted(by_operator.items())
         )
         raise Error(f"unsupported operators: {', '.join(listed)}")
+
+
+def checked_operators(operators: CustomOperators | None) -> CustomOperators:
+    if operators is None:
+        return {}
+    if not (isinstance(operators, Mapping) and all(map(callable, operators.values()))):
+        raise Error(f"operators is {operators!r:.60}, expected a dict of Functions, or of callables that make them")
+    return operators
+
+
+def custom_function(given: Function | Callable[..., Function], attributes: Mapping[str, Any]) -> Function:
+    """The Function that a user gave for an operator, or the one that their callable makes of a layer's attributes."""
+    if isinstance(given, Function):
+        return given
+    try:
+        function = given(**attributes)
+    except TypeError as error:
+        raise Error(f"its entry in operators= does not take the attributes {list(attributes)}: {error}") from error
+    require_instance("what its entry in operators= made", function, Function)
+    return function

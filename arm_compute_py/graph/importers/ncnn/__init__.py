@@ -8,22 +8,25 @@ from arm_compute_py.graph.importers.ncnn.builder import Builder
 from arm_compute_py.graph.importers.ncnn.layers import LAYERS
 from arm_compute_py.graph.importers.ncnn.param import parse_layers
 from arm_compute_py.graph.importers.ncnn.weights import WeightReader
-from arm_compute_py.graph.importers.support import refuse_unsupported
+from arm_compute_py.graph.importers.support import CustomOperators, custom_function, refuse_unsupported
 
 
-def read(path: Path) -> Graph:
+def read(path: Path, custom: CustomOperators) -> Graph:
     try:
         layers = parse_layers(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         raise Error(f"is not UTF-8 text, expected an ncnn .param: {error}") from error
-    refuse_unsupported((layer.kind, layer.name) for layer in layers if layer.kind not in LAYERS)
+    refuse_unsupported((layer.kind, layer.name) for layer in layers if layer.kind not in {*LAYERS, *custom})
 
     weights = WeightReader(path.with_suffix(".BIN" if path.suffix.isupper() else ".bin"))
     builder = Builder(weights)
     for layer in layers:
         with naming(f"line {layer.line}, {layer.kind} {layer.name!r}"):
-            LAYERS[layer.kind](builder, layer)
-            layer.refuse_unread()
+            if layer.kind in custom:
+                builder.emit_custom(layer, custom_function(custom[layer.kind], layer.attributes()))
+            else:
+                LAYERS[layer.kind](builder, layer)
+                layer.refuse_unread()
     weights.require_end()
 
     read_blobs = {blob for layer in layers for blob in layer.inputs}

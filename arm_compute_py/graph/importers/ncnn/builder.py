@@ -57,6 +57,13 @@ class Builder:
         """Compute the layer's one output."""
         self.define(layer, layer.output, self.step(layer, function, *operands))
 
+    def emit_custom(self, layer: NcnnLayer, function: Function) -> None:
+        """A user's Function sees blobs as ncnn has them, with no batch axis."""
+        inputs = [self.step(layer, DropBatchAxis(), blob) for blob in self.inputs(layer)]
+        added = self.graph.add(function, *inputs, name=layer.name, outputs=layer.outputs)
+        for result in added if isinstance(added, tuple) else (added,):
+            self.blobs[result.name] = self.step(layer, AddBatchAxis(), result)
+
     def define(self, layer: NcnnLayer, blob: str, value: Value) -> None:
         self.blobs[blob] = value
         self.graph.add(DropBatchAxis(), value, name=layer.name, outputs=[blob])

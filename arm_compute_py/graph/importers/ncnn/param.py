@@ -61,6 +61,10 @@ class NcnnLayer:
         width = self.count(width_key, default)
         return self.count(height_key, width), width
 
+    def attributes(self) -> dict[str, Number | tuple[Number, ...]]:
+        """For a user's Function: parameter 0 is p0, and so on."""
+        return {f"p{key}": values[0] if len(values) == 1 else values for key, values in self._parameters.items()}
+
     def ignore(self, *keys: int) -> None:
         self._read.update(keys)
 

@@ -4,64 +4,57 @@ from pathlib import Path
 from typing import Any
 
 from google.protobuf.message import DecodeError
-from onnx import load_model_from_string
+from onnx import defs, load_model_from_string
 
 from arm_compute_py.core.errors import Error, naming
 from arm_compute_py.graph.graph import Graph
-from arm_compute_py.graph.importers.onnx.node import OnnxNode
-from arm_compute_py.graph.importers.onnx.operators import OPERATORS
-from arm_compute_py.graph.importers.onnx.tensors import read_constant, read_info
-from arm_compute_py.graph.importers.support import refuse_unsupported
+from arm_compute_py.graph.importers.onnx import operators as operators  # fills the table
+from arm_compute_py.graph.importers.onnx.scope import Scope, Source, opsets_of
+from arm_compute_py.graph.importers.onnx.tensors import read_info
+from arm_compute_py.graph.importers.support import CustomOperators, refuse_unsupported
 
-STANDARD_DOMAINS = ("", "ai.onnx")
 OLDEST_OPSET = 7
 
 
-def read(path: Path) -> Graph:
-    model = _parse(path)
-    opset = max((entry.version for entry in model.opset_import if entry.domain in STANDARD_DOMAINS), default=None)
-    if not model.graph.output or opset is None:
-        raise Error("is truncated, or not an ONNX model: it has no outputs or no operator set")
-    refuse_unsupported((_operator(node), _name(node)) for node in model.graph.node if _operator(node) not in OPERATORS)
-    if opset < OLDEST_OPSET:
-        raise Error(f"uses opset {opset}, expected {OLDEST_OPSET} or later")
-    if model.graph.sparse_initializer:
-        raise Error("has sparse initializers, which are not supported")
-
-    graph = Graph()
-    for tensor in model.graph.initializer:
-        with naming(f"initializer {tensor.name!r}"):
-            graph.constant(read_constant(tensor, path.parent), tensor.name)
-    for source in model.graph.input:
-        if source.name not in graph.values:
-            with naming(f"input {source.name!r}"):
-                if (info := read_info(source)) is None:
-                    raise Error("has no declared type and rank")
-                graph.input(info, source.name)
-    for node in model.graph.node:
-        with naming(f"{node.op_type} {_name(node)!r}"):
-            translated = OnnxNode(graph, node, _name(node), opset, path.parent)
-            OPERATORS[node.op_type](translated)
-            translated.refuse_unread()
-    for output in model.graph.output:
-        if output.name not in graph.values:
-            raise Error(f"no node computes the output {output.name!r}")
-        value = graph.values[output.name]
-        value.info = value.info or read_info(output)
-        graph.output(value)
-    return graph
+def read(path: Path, custom: CustomOperators) -> Graph:
+    return translate(parse(path.read_bytes()), path.parent, custom)
 
 
-def _parse(path: Path) -> Any:
+def parse(serialized: bytes) -> Any:
     try:
-        return load_model_from_string(path.read_bytes())
+        return load_model_from_string(serialized)
     except DecodeError as error:
         raise Error(f"is truncated, or not an ONNX model: {error}") from error
 
 
-def _operator(node: Any) -> str:
-    return str(node.op_type if node.domain in STANDARD_DOMAINS else f"{node.domain}.{node.op_type}")
+def translate(model: Any, folder: Path | None, custom: CustomOperators) -> Graph:
+    """A `ModelProto` as a graph. With no folder, it may have no external weights."""
+    opsets = opsets_of(model.opset_import)
+    if not model.graph.output or not opsets:
+        raise Error("is truncated, or not an ONNX model: it has no outputs or no operator set")
+    opset = opsets.get("", OLDEST_OPSET)
+    if opset < OLDEST_OPSET and not all(_is_unchanged_since(node.op_type, opset) for node in model.graph.node):
+        raise Error(f"uses opset {opset}, expected {OLDEST_OPSET} or later")
+    source = Source(folder, model.functions, custom)
+    refuse_unsupported(source.unsupported(model.graph.node, opsets))
+
+    scope = Scope(source, Graph(), opsets)
+    scope.add_initializers(model.graph)
+    for described in model.graph.input:
+        if described.name not in scope.values:
+            with naming(f"input {described.name!r}"):
+                if (info := read_info(described)) is None:
+                    raise Error("has no declared type and rank")
+                scope.values[described.name] = scope.graph.input(info, described.name)
+    scope.add_nodes(model.graph.node)
+    for described in model.graph.output:
+        value = scope.output(described.name)
+        with naming(f"output {described.name!r}"):
+            value.info = value.info or read_info(described)
+        scope.graph.output(value, described.name)
+    return scope.graph
 
 
-def _name(node: Any) -> str:
-    return str(node.name or next(iter(node.output), ""))
+def _is_unchanged_since(operator: str, opset: int) -> bool:
+    is_standard = isinstance(operator, str) and defs.has(operator, OLDEST_OPSET)
+    return is_standard and defs.get_schema(operator, OLDEST_OPSET).since_version <= opset

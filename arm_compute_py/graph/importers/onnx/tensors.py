@@ -1,32 +1,77 @@
 """ONNX's tensors and their descriptions."""
 
+import math
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 
+from arm_compute_py.core.data_types import DATA_TYPES, Array, DataType
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.core.view import View
 
+ELEMENT_TYPES = {int(onnx.helper.np_dtype_to_tensor_dtype(dtype)): dtype for dtype in DATA_TYPES}
+MAX_SPARSE_BYTES = 2**30
 
-def read_constant(tensor: Any, folder: Path) -> View:
+
+def type_name(code: int) -> str:
+    return next((name.lower() for name, number in onnx.TensorProto.DataType.items() if number == code), str(code))
+
+
+def element_type(code: int) -> DataType:
+    if code not in ELEMENT_TYPES:
+        raise Error(f"the type {type_name(code)} is not supported")
+    return ELEMENT_TYPES[code]
+
+
+def read_constant(tensor: Any, folder: Path | None) -> View:
+    is_sparse = isinstance(tensor, onnx.SparseTensorProto)
+    return View.adopting(_densified(tensor, folder) if is_sparse else _read_array(tensor, folder))
+
+
+def _read_array(tensor: Any, folder: Path | None) -> Array:
     """The onnx package keeps external weights to the model's own folder."""
+    View.of_info(TensorInfo(tensor.dims, element_type(tensor.data_type)))  # checks the limits before any reading
+    if folder is None and tensor.data_location == tensor.EXTERNAL:
+        raise Error("is external, which needs the model's path rather than its bytes")
     try:
-        return View.adopting(onnx.numpy_helper.to_array(tensor, base_dir=str(folder)))
+        return onnx.numpy_helper.to_array(tensor, base_dir=str(folder))
     except (ValueError, TypeError, KeyError, onnx.checker.ValidationError) as error:
+        raise Error(f"cannot be read: {error}") from error
+
+
+def _densified(tensor: Any, folder: Path | None) -> Array:
+    values, indices = _read_array(tensor.values, folder), _read_array(tensor.indices, folder)
+    info = TensorInfo(tensor.dims, values.dtype)
+    if info.nbytes > MAX_SPARSE_BYTES:
+        raise Error(f"a sparse tensor of {info} is over the limit of {MAX_SPARSE_BYTES >> 30} GiB")
+    dense = np.zeros(math.prod(info.static_shape), values.dtype)
+    try:
+        dense[np.ravel_multi_index(indices.T, info.static_shape) if indices.ndim == 2 else indices] = values
+        return dense.reshape(info.static_shape)
+    except (ValueError, TypeError, IndexError) as error:
         raise Error(f"cannot be read: {error}") from error
 
 
 def read_info(described: Any) -> TensorInfo | None:
     """None where the model leaves the type or the rank open."""
+    if (kind := described.type.WhichOneof("value")) not in (None, "tensor_type"):
+        raise Error(f"the type {kind.removesuffix('_type')} is not supported, expected a tensor")
     tensor = described.type.tensor_type
-    if not tensor.HasField("shape") or tensor.elem_type not in onnx.helper.get_all_tensor_dtypes():
+    if not (tensor.elem_type and tensor.HasField("shape")):
         return None
     shape = [
         axis.dim_value
         if axis.HasField("dim_value") and axis.dim_value >= 0
-        else axis.dim_param or f"{described.name}:{index}"
+        else str(axis.dim_param or f"{described.name}:{index}")
         for index, axis in enumerate(tensor.shape.dim)
     ]
-    return TensorInfo(shape, onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type))
+    return TensorInfo(shape, element_type(tensor.elem_type))
+
+
+def type_proto(view: View | None) -> Any:
+    if view is None:
+        return onnx.TypeProto()
+    return onnx.helper.make_tensor_type_proto(onnx.helper.np_dtype_to_tensor_dtype(view.dtype), view.shape)
