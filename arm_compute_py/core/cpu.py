@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar
 
+from arm_compute_py.core.banding import Banding
 from arm_compute_py.core.cpu_info import cpu_features, level2_cache_bytes
 from arm_compute_py.core.kernel import Command, KernelT, Variant
 from arm_compute_py.core.library import NATIVE_FOLDER, Library, ffi
@@ -97,11 +98,13 @@ class CpuCommand(Command):
     struct: str
     """The argument type, from `neon_kernels/api`."""
     arguments: Mapping[str, object]
-    """Its fields, as cffi takes them. A `View` stands for the `Address` of its first element."""
+    """Its fields, as cffi takes them. A `View` stands for the `Address` of its first element, and
+    another command for its `Member` of a chain."""
     pieces: Sequence[Window]
     scratch_bytes: int = 0
     failure: str = ""
     """What is wrong with the data if the kernel returns a status, for the `Error` that stops the run."""
+    banding: Banding | None = None
 
 
 @dataclass(frozen=True)

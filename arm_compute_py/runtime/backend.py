@@ -1,7 +1,7 @@
 """What a back end provides: memory, and the replay of commands."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
@@ -112,6 +112,10 @@ class Backend(ABC):
     @abstractmethod
     def array_at(self, block: Any, start: int, view: View) -> Data:
         """The view's elements, where its storage begins `start` bytes into the block."""
+
+    def combine(self, entries: Sequence[Entry], external: Set[Storage]) -> list[Entry]:
+        """The commands, with any that run better together joined. `external` has the inputs and outputs."""
+        return list(entries)
 
     @abstractmethod
     def link(self, listing: Listing) -> Executable: ...

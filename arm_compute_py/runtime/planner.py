@@ -87,6 +87,7 @@ class CommandPlanner:
         backend = self._context.backend
         if self._failures:
             outputs = [*outputs, self._status.storage]
+        self.entries = backend.combine(self.entries, {*inputs, *outputs})
         offsets, size = plan_arena(
             [entry.command for entry in self.entries],
             {*inputs, *outputs},

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from arm_compute_py.core.banding import Banding
 from arm_compute_py.core.cpu import CpuCommand, CpuDevice, CpuVariant
 from arm_compute_py.core.data_types import FLOAT64
 from arm_compute_py.core.errors import Error
@@ -14,6 +15,7 @@ from arm_compute_py.core.kernels.strided import BYTES_PER_CYCLE, simplify, space
 from arm_compute_py.core.library import declared
 from arm_compute_py.core.opencl import FlatVariant, OpenClDevice
 from arm_compute_py.core.view import View
+from arm_compute_py.core.window import Window
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,7 @@ class CpuElementwise(CpuVariant[ElementwiseKernel]):
             "output": strided_argument(output),
             "steps": [span_arguments(step, device) | {"operands": _operand_indices(step, values)} for step in steps],
         }
+        is_flat = output.shape[:-1] == (1,)
         cycles = output.size * sum(value.dtype.itemsize for value in values) / BYTES_PER_CYCLE
         planner.add(
             CpuCommand(
@@ -86,6 +89,7 @@ class CpuElementwise(CpuVariant[ElementwiseKernel]):
                 split_space(output, cycles, device),
                 scratch_bytes=len(values) * block_bytes,
                 in_place=kernel.in_place,
+                banding=Banding(operands[0], output, Window.covering(*output.shape), cycles) if is_flat else None,
             )
         )
 

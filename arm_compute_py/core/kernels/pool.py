@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from arm_compute_py.core.banding import Banding
 from arm_compute_py.core.cpu import CpuCommand, CpuDevice, CpuVariant
 from arm_compute_py.core.data_types import FLOAT32, Array
 from arm_compute_py.core.kernel import Kernel, Planner
@@ -23,7 +24,7 @@ from arm_compute_py.core.opencl import (
     type_name,
 )
 from arm_compute_py.core.view import View
-from arm_compute_py.core.window import ceil_div
+from arm_compute_py.core.window import Window, ceil_div
 
 POOL_KINDS = ("max", "average", "l2")
 # With this many for each compute unit, an item for each window is enough to occupy a GPU.
@@ -69,8 +70,9 @@ class CpuPool(CpuVariant[PoolKernel]):
 
     def emit(self, kernel: PoolKernel, planner: Planner[CpuDevice]) -> None:
         device = planner.device
+        image = with_adjacent_columns(kernel.input, planner)
         arguments = {
-            "input": image_argument(with_adjacent_columns(kernel.input, planner)),
+            "input": image_argument(image),
             "output": image_argument(kernel.output),
             "vertical": kernel.vertical,
             "horizontal": kernel.horizontal,
@@ -82,12 +84,14 @@ class CpuPool(CpuVariant[PoolKernel]):
         pixels = kernel.output.size // channels
         cycles = 3 * pixels * ceil_div(channels, device.lanes) * kernel.vertical.taps * kernel.horizontal.taps
         pieces = device.split(pixels, channels, cycles, column_step=4 * device.lanes)
+        banding = Banding.of_pictures(image, kernel.output, Window.covering(pixels, channels), cycles, kernel.vertical)
         planner.add(
             CpuCommand(
                 device.kernel("pool" if kernel.input.dtype == FLOAT32 else f"pool_{kernel.input.dtype}"),
                 "PoolArguments",
                 arguments,
                 pieces,
+                banding=banding,
             )
         )
 

@@ -1,7 +1,7 @@
 """Links CPU commands into a native command list, and replays it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from functools import partial
 from typing import Any, cast
 
@@ -10,11 +10,12 @@ from arm_compute_py.core.cpu_info import default_instruction_set, supported_inst
 from arm_compute_py.core.data_types import Array, DataType
 from arm_compute_py.core.errors import Error, require_choice
 from arm_compute_py.core.tensor_info import Shape, TensorInfo
-from arm_compute_py.core.view import View
+from arm_compute_py.core.view import Storage, View
 from arm_compute_py.core.window import round_up
 from arm_compute_py.runtime.arena_pool import ArenaPool
 from arm_compute_py.runtime.backend import Allocator, Backend, Data, Entry, Executable, Listing
 from arm_compute_py.runtime.cpu import memory
+from arm_compute_py.runtime.cpu.chains import chain_commands
 from arm_compute_py.runtime.cpu.linking import ARENA_SLOT, Linker, Slots
 from arm_compute_py.runtime.cpu.schedulers import RunPieces, choose_scheduler
 from arm_compute_py.runtime.stages import Stage, link_stages
@@ -59,6 +60,9 @@ class CpuBackend(Backend):
 
     def array_at(self, block: Array, start: int, view: View) -> Array:
         return memory.array_at(block, start, view)
+
+    def combine(self, entries: Sequence[Entry], external: Set[Storage]) -> list[Entry]:
+        return chain_commands(entries, external, self.device)
 
     def link(self, listing: Listing) -> Executable:
         return CpuExecutable(self, listing)

@@ -25,7 +25,7 @@ class LinkedCommand(NamedTuple):
     kernel: Any
     arguments: Any
     pieces: Sequence[Window]
-    constants: Sequence[Storage]
+    constants: Sequence[object]
     """Kept alive, since the arguments hold their addresses."""
     reason: str
     """What a status other than zero means."""
@@ -49,7 +49,7 @@ class Linker:
         self._homes = homes
 
     def command(self, layer: str, command: CpuCommand) -> LinkedCommand:
-        constants: list[Storage] = []
+        constants: list[object] = []
         arguments = ffi().new(f"{command.struct} *", self._with_addresses(command.arguments, constants))
         return LinkedCommand(layer, command.kernel, arguments, command.pieces, constants, command.failure)
 
@@ -59,12 +59,15 @@ class Linker:
         slot, offset = self._homes[view.storage]
         return lambda slots: array_at(_on_host(slots[slot - ARENA_SLOT]), offset, view)
 
-    def _with_addresses(self, value: Any, constants: list[Storage]) -> Any:
+    def _with_addresses(self, value: Any, constants: list[object]) -> Any:
         if isinstance(value, View):
             if value.storage not in self._homes:
                 constants.append(value.storage)
             slot, offset = self._homes.get(value.storage) or (ABSOLUTE_SLOT, _memory_of(value.storage).ctypes.data)
             return slot, offset + value.offset * value.dtype.itemsize
+        if isinstance(value, CpuCommand):
+            constants.append(member := self.command("", value))
+            return member.kernel, member.arguments
         if isinstance(value, Mapping):
             return {name: self._with_addresses(item, constants) for name, item in value.items()}
         if isinstance(value, list | tuple):

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+from arm_compute_py.core.banding import Banding
 from arm_compute_py.core.cpu import CpuCommand, CpuDevice, CpuVariant
 from arm_compute_py.core.kernel import Planner
 from arm_compute_py.core.kernels.convolution import rewrites
 from arm_compute_py.core.kernels.convolution.cpu_common import FLOAT_BYTES, POINTER_BYTES, convolution_argument
 from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
-from arm_compute_py.core.window import ceil_div
+from arm_compute_py.core.window import Window, ceil_div
 
 TILE_WIDTH = 4
 TILED_FILTERS = {(3, 1), (3, 2), (5, 1), (5, 2)}
@@ -44,9 +45,9 @@ class CpuDepthwise(CpuVariant[ConvolutionKernel]):
         channels = kernel.groups
         name, arguments = self.prepare(kernel, planner)
         _, batch, height, _, _ = kernel.output.shape
-        pieces = device.split(
-            batch * height, channels, self.cost(kernel, device), row_step=2, column_step=4 * device.lanes
-        )
+        source, result = (view.move_axis(0, -1) for view in (kernel.input, kernel.output))
+        cycles = self.cost(kernel, device)
+        pieces = device.split(batch * height, channels, cycles, row_step=2, column_step=4 * device.lanes)
         planner.add(
             CpuCommand(
                 device.kernel(name + self.filter_name(kernel)),
@@ -55,6 +56,9 @@ class CpuDepthwise(CpuVariant[ConvolutionKernel]):
                 pieces,
                 scratch_bytes=kernel.taps * TILE_WIDTH * POINTER_BYTES + channels * FLOAT_BYTES,
                 in_place=kernel.in_place,
+                banding=Banding.of_pictures(
+                    source, result, Window.covering(batch * height, channels), cycles, kernel.vertical
+                ),
             )
         )
 

@@ -1,8 +1,10 @@
 """Convolution on the CPU as a product of input rows and packed weights."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
+from arm_compute_py.core.banding import Banding
 from arm_compute_py.core.cpu import PIECES_PER_THREAD, PRODUCTS, CpuCommand, CpuDevice, CpuVariant
 from arm_compute_py.core.kernel import Planner
 from arm_compute_py.core.kernels.convolution import rewrites
@@ -17,7 +19,7 @@ from arm_compute_py.core.kernels.convolution.cpu_common import (
 from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
 from arm_compute_py.core.library import declared
 from arm_compute_py.core.view import Constant, View
-from arm_compute_py.core.window import ceil_div, round_up
+from arm_compute_py.core.window import Window, ceil_div, round_up
 
 MAX_ROW_BLOCK = 256
 MIN_ROW_BLOCK = 24
@@ -70,11 +72,14 @@ def add_gemm(
     kernel: ConvolutionKernel,
     product: str,
     weights: View,
-    convolution: Mapping[str, object],
+    convolution: Callable[[Any], Mapping[str, object]],
     planner: Planner[CpuDevice],
     block_words: int | None = None,
 ) -> None:
-    """`weights` are the packed words, and `convolution` the C struct. The sums are stored after each `block_words`."""
+    """`weights` are the packed words, and `convolution` gives the C struct.
+
+    The sums are stored after each `block_words`.
+    """
     device, (words, width) = planner.device, weights.shape[-2:]
     # A block of a panel takes an eighth of the L2 cache, and the input under a block of rows up to half.
     steps = block_words or device.level2_bytes // 8 // (width * FLOAT_BYTES)
@@ -86,7 +91,7 @@ def add_gemm(
     column_step = width * sparse.SPARSE_PANELS if skips_zeros else width
     partial_pitch = column_step if skips_zeros or kernel.taps * words > steps else 0
     arguments = {
-        "convolution": {**convolution, "depth": words},
+        "convolution": {**convolution(rewrites.single_row(kernel)), "depth": words},
         "product": PRODUCTS.index(product),
         "input_size": kernel.input.dtype.itemsize,
         "output_size": kernel.output.dtype.itemsize,
@@ -98,11 +103,12 @@ def add_gemm(
         "partial_pitch": partial_pitch,
         "may_skip_zeros": skips_zeros,
     }
+    cycles = gemm_cycles(kernel, kernel.taps, words, device)
     by_columns, pieces_per_thread = _sharing(kernel, skips_zeros, device)
     pieces = device.split(
         kernel.groups * kernel.pixels,
         kernel.channels,
-        gemm_cycles(kernel, kernel.taps, words, device),
+        cycles,
         row_step=sparse.SPARSE_ROWS if skips_zeros else 1,
         column_step=column_step,
         columns_first=by_columns,
@@ -113,8 +119,20 @@ def add_gemm(
         scratch_bytes += (
             row_block // sparse.SPARSE_ROWS * kernel.taps * ceil_div(words, sparse.SPARSE_BLOCK) * MASK_BYTES
         )
+    whole = Window.covering(kernel.pixels, kernel.channels)
+    banding = Banding.of_pictures(
+        kernel.input[0], kernel.output[0], whole, cycles, kernel.vertical, weights.storage.nbytes
+    )
     planner.add(
-        CpuCommand(device.kernel("gemm"), "GemmArguments", arguments, pieces, scratch_bytes, in_place=kernel.in_place)
+        CpuCommand(
+            device.kernel("gemm"),
+            "GemmArguments",
+            arguments,
+            pieces,
+            scratch_bytes,
+            in_place=kernel.in_place,
+            banding=banding if kernel.groups == 1 else None,
+        )
     )
 
 
@@ -129,9 +147,11 @@ class CpuGemm(CpuVariant[ConvolutionKernel]):
 
     def emit(self, kernel: ConvolutionKernel, planner: Planner[CpuDevice]) -> None:
         device = planner.device
-        kernel = rewrites.single_row(rewrites.channels_last(kernel, planner))
+        kernel = rewrites.channels_last(kernel, planner)
         weights = rewrites.pack_panels(kernel.weights, panel_width(kernel.channels, device), planner)
-        add_gemm(kernel, "float32", weights, convolution_argument(kernel, weights, kernel.depth, device), planner)
+        add_gemm(
+            kernel, "float32", weights, lambda rows: convolution_argument(rows, weights, kernel.depth, device), planner
+        )
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Convolution on the CPU with 16-bit floats, where a network's precision asks for them and they are faster."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from arm_compute_py.core.cpu import CpuDevice, CpuVariant
 from arm_compute_py.core.data_types import FLOAT16, data_type
@@ -40,11 +41,11 @@ class CpuHalfGemm(CpuVariant[ConvolutionKernel]):
         device = planner.device
         kernel = rewrites.sampled(kernel)
         halves = in_whole_words(kernel.input, self._rounded(kernel.input), 2, planner)
-        kernel = rewrites.single_row(rewrites.channels_last(replace(kernel, input=halves), planner))
+        kernel = rewrites.channels_last(replace(kernel, input=halves), planner)
         weights = pack_words(
             self.product, kernel.weights, self._rounded, 2, panel_width(kernel.channels, device), planner
         )
-        arguments = convolution_argument(kernel, weights, halves.shape[-1], device)
+        arguments = partial(convolution_argument, packed_weights=weights, zeros=halves.shape[-1], device=device)
         add_gemm(
             kernel,
             self.product,

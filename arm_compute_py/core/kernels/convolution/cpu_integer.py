@@ -1,6 +1,7 @@
 """Integer convolution on the CPU. Every variant gives the same bits."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -97,7 +98,7 @@ class CpuIntegerGemm(CpuVariant[IntegerConvolutionKernel]):
 
     def _multiply(self, kernel: IntegerConvolutionKernel, planner: Planner[CpuDevice]) -> None:
         device, is_wide = planner.device, self.product == "int16"
-        kernel = rewrites.single_row(rewrites.channels_last(kernel, planner))
+        kernel = rewrites.channels_last(kernel, planner)
         weights = pack_words(
             f"{self.product} {kernel.packing}",
             kernel.weights,
@@ -108,7 +109,13 @@ class CpuIntegerGemm(CpuVariant[IntegerConvolutionKernel]):
             planar_lanes=device.lanes if is_wide and device.int16_weights_are_planar else 0,
         )
         corrections = zero_point_corrections(kernel, planner)
-        arguments = _arguments(kernel, weights, round_up(kernel.depth, self.multiple), device, corrections)
+        arguments = partial(
+            _arguments,
+            weights=weights,
+            zeros=round_up(kernel.depth, self.multiple),
+            device=device,
+            corrections=corrections,
+        )
         add_gemm(kernel, self.product, weights, arguments, planner, WHOLE_DEPTH)
 
 
