@@ -16,7 +16,6 @@ from arm_compute_py.validation.selection import sampled
 from arm_compute_py.validation.variants import kernel_families
 
 ACL_PRECOMMIT_CASES = 51_662
-QUANTIZED_WORKLOADS = {"QLstm", "QuantizedLstm"}
 BEST, *OTHER_INSTRUCTION_SETS = supported_instruction_sets()
 CASES = defaultdict(list)
 for case in all_cases("precommit"):
@@ -66,8 +65,7 @@ def test_every_function_has_a_reference_and_cases():
 def test_every_arm_nn_workload_is_served(shared):
     workloads = set((shared / "reference/armnn-workloads.txt").read_text().split())
     served = {workload for cases in CASES.values() for case in cases for workload in case.serves}
-    assert served <= workloads
-    assert workloads - served <= QUANTIZED_WORKLOADS
+    assert served == workloads
 
 
 def test_even_the_thinnest_sample_reaches_every_variant(thinnest_sample):

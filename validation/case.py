@@ -4,14 +4,18 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, is_dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import DTypeLike
 
 from arm_compute_py.core.data_types import Array
+from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.tensor_info import Shape, TensorInfo
 from arm_compute_py.runtime.function import Function
+from arm_compute_py.runtime.tensor import Tensor
+from arm_compute_py.validation.rounding import quantize
 from arm_compute_py.validation.values import Values, default_values, given
 
 
@@ -25,18 +29,25 @@ class Operand:
     _: KW_ONLY
     constant: bool = False
     """Whether `configure` gets its values, or only `run`."""
+    quantization: QuantizationInfo | None = None
+    """With it, `values` are real numbers, and what is generated is a Tensor."""
 
     @cached_property
     def info(self) -> TensorInfo:
-        return TensorInfo(self.shape, self.dtype)
+        return TensorInfo(self.shape, self.dtype, self.quantization)
 
-    def generate(self, rng: Generator) -> Array:
-        values = self.values or default_values(self.info.dtype)
-        with np.errstate(over="ignore"):
-            return np.asarray(values.make(rng, self.info.static_shape)).astype(self.info.dtype)
+    def generate(self, rng: Generator) -> Any:
+        dtype = self.info.dtype
+        elements = np.asarray((self.values or default_values(dtype)).make(rng, self.info.static_shape))
+        if self.quantization is None:
+            with np.errstate(over="ignore"):
+                return elements.astype(dtype)
+        elements = quantize(elements, dtype, self.quantization) if self.values else elements.astype(dtype)
+        return Tensor(elements, quantization=self.quantization)
 
     def __str__(self) -> str:
         described = f"{'const:' * self.constant}{self.info.dtype}[{'x'.join(map(str, self.shape))}]"
+        described += _spelled(self.quantization) if self.quantization else ""
         return f"{described}~{self.values.name}" if self.values else described
 
 
@@ -102,6 +113,9 @@ def _as_operand(operand: Operand | Shape | Array | None) -> Operand | None:
 
 def _spelled(value: object) -> str:
     """With no spaces, and without the attributes that have their defaults."""
+    if isinstance(value, QuantizationInfo):
+        per_channel = f",{len(value.scales)}@{value.axis}" * value.per_channel
+        return f"Q({value.scales[0]:.4g},{value.zero_points[0]}{per_channel})"
     if is_dataclass(value) and not isinstance(value, type):
         changed = [field.name for field in fields(value) if field.default != getattr(value, field.name)]
         attributes = ",".join(f"{name}={_spelled(getattr(value, name))}" for name in sorted(changed))

@@ -3,16 +3,17 @@
 import importlib
 import itertools
 import pkgutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from arm_compute_py.core.data_types import Array
+from arm_compute_py.core.data_types import Array, is_bfloat16
 from arm_compute_py.core.errors import require_choice
 from arm_compute_py.runtime import functions
 from arm_compute_py.runtime.function import Function
+from arm_compute_py.runtime.tensor import Tensor
 from arm_compute_py.validation import families
 from arm_compute_py.validation.case import Case
 from arm_compute_py.validation.draw import Draw
@@ -22,10 +23,12 @@ MODES = ("precommit", "nightly")
 
 Reference: TypeAlias = Callable[..., Any]
 CaseGenerator: TypeAlias = Callable[[Draw], Iterable[Case]]
+Derivation: TypeAlias = Callable[[Sequence[Case], bool], Iterable[Case]]
 ReferenceT = TypeVar("ReferenceT", bound=Reference)
 
 _references: dict[type[Function], Reference] = {}
 _generators: list[CaseGenerator] = []
+_derivations: list[Derivation] = []
 
 
 def reference(*kinds: type[Function]) -> Callable[[ReferenceT], ReferenceT]:
@@ -46,6 +49,12 @@ def cases(generator: CaseGenerator) -> CaseGenerator:
     return generator
 
 
+def derived_cases(derive: Derivation) -> Derivation:
+    """Declares `derive(cases, nightly)`, which makes more cases from those of each generator."""
+    _derivations.append(derive)
+    return derive
+
+
 @cache
 def _import_families() -> None:
     for module in pkgutil.iter_modules(families.__path__, f"{families.__name__}."):
@@ -57,7 +66,7 @@ def references() -> dict[type[Function], Reference]:
     return _references
 
 
-def expected_outputs(function: Function, operands: Iterable[Array | None]) -> list[Expected]:
+def expected_outputs(function: Function, operands: Iterable[Array | Tensor | None]) -> list[Expected]:
     """What the Function's reference says."""
     with np.errstate(all="ignore"):
         results = references()[type(function)](function, *map(_widened, operands))
@@ -65,9 +74,18 @@ def expected_outputs(function: Function, operands: Iterable[Array | None]) -> li
     return [one if isinstance(one, Expected) else Expected(np.asarray(one)) for one in several]
 
 
-def _widened(array: Array | None) -> Array | None:
-    """Always a copy, which a reference may change."""
-    return None if array is None else array.astype(np.float64 if array.dtype.kind == "f" else array.dtype)
+def _widened(array: Array | Tensor | None) -> Array | Tensor | None:
+    """An array is always a copy, which a reference may change."""
+    if array is None or isinstance(array, Tensor):
+        return array
+    return array.astype(np.float64 if array.dtype.kind == "f" or is_bfloat16(array.dtype) else array.dtype)
+
+
+def _drawn(generator: CaseGenerator, nightly: bool) -> Iterator[Case]:
+    originals = list(generator(Draw(generator.__name__, nightly=nightly)))
+    yield from originals
+    for derive in _derivations:
+        yield from derive(originals, nightly)
 
 
 def all_cases(mode: str = "precommit") -> Iterator[Case]:
@@ -76,8 +94,8 @@ def all_cases(mode: str = "precommit") -> Iterator[Case]:
     _import_families()
     seen: set[int] = set()
     for generator in sorted(_generators, key=lambda generator: (generator.__module__, generator.__name__)):
-        draws = [Draw(generator.__name__, nightly=nightly) for nightly in sorted({False, mode == "nightly"})]
-        for case in itertools.chain.from_iterable(map(generator, draws)):
+        rounds = (_drawn(generator, nightly) for nightly in sorted({False, mode == "nightly"}))
+        for case in itertools.chain.from_iterable(rounds):
             if case.digest not in seen:
                 seen.add(case.digest)
                 yield case

@@ -1,15 +1,16 @@
 """How near a result must be to its reference. Every element must meet the one table."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from arm_compute_py.core.data_types import Array, DataType
+from arm_compute_py.core.data_types import Array, DataType, is_bfloat16
 
 # By type, then by the most terms that are summed for one element. Types that are not here must be exact.
 TOLERANCES: dict[str, dict[float, float]] = {
+    "bfloat16": {1: 4e-3, math.inf: 8e-3},
     "float16": {1: 1e-3, math.inf: 4e-3},
     "float32": {1: 4e-6, 8: 1e-5, math.inf: 1e-4},
     "float64": {1: 1e-14, math.inf: 1e-12},
@@ -32,6 +33,11 @@ class Expected:
     terms: int = 1
     """0 allows no error."""
     scale: float | Array = 0.0
+    _: KW_ONLY
+    steps: int = 0
+    """How far a quantized integer may be off."""
+    dtype: DataType | None = None
+    """Of a float result. By default it is that of any float operand."""
 
 
 def exact(values: ArrayLike) -> Expected:
@@ -56,8 +62,8 @@ def tolerance(dtype: DataType, terms: int) -> float:
     return next(allowed for most, allowed in TOLERANCES[dtype.name].items() if terms <= most)
 
 
-def compare(result: Array, expected: Expected, *, nans_spread: bool = False) -> None:
-    """Raises a `MismatchError`. With `nans_spread`, any element may be NaN."""
+def compare(result: Array, expected: Expected, *, summed_in: DataType | None = None, nans_spread: bool = False) -> None:
+    """Raises a `MismatchError`. With `nans_spread`, any element may be NaN. `summed_in` picks the tolerance."""
     wanted = expected.values
     if result.shape != wanted.shape:
         raise MismatchError(f"has shape {result.shape}, expected {wanted.shape}")
@@ -66,15 +72,18 @@ def compare(result: Array, expected: Expected, *, nans_spread: bool = False) -> 
         right = result == rounded
         if result.dtype.name in TOLERANCES:
             right |= np.isnan(result) & (nans_spread | np.isnan(rounded))
-        if allowed := tolerance(result.dtype, expected.terms):
+        if expected.steps:
+            right |= np.abs(result.astype(np.int64) - wanted) <= expected.steps
+        if allowed := tolerance(summed_in or result.dtype, expected.terms):
             scale = np.nan_to_num(expected.scale, posinf=0)
             # Devices may flush denormals.
-            bound = allowed * (np.abs(wanted) + scale) + np.finfo(result.dtype).smallest_normal
+            smallest = np.finfo(np.float32 if is_bfloat16(result.dtype) else result.dtype).smallest_normal
+            bound = allowed * (np.abs(wanted) + scale) + smallest
             right |= np.isfinite(wanted) & (np.abs(result - wanted) <= bound)
     if not right.all():
         wrong = np.argwhere(~right)
         first = tuple(wrong[0].tolist())
         raise MismatchError(
             f"has {len(wrong)} of {result.size} elements wrong: "
-            f"at {first} it is {result[first]!s}, expected {wanted[first]!s} (tolerance {allowed:g})"
+            f"at {first} it is {result[first]!s}, expected {wanted[first]!s} (tolerance {expected.steps or allowed:g})"
         )

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from arm_compute_py.core.data_types import FLOAT32, Array
+from arm_compute_py.core.data_types import FLOAT16, FLOAT32, Array
+from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.core.view import inverse_order
 from arm_compute_py.runtime.context import Context
@@ -16,7 +17,7 @@ from arm_compute_py.runtime.layer import Layer
 from arm_compute_py.runtime.program import Program, Result
 from arm_compute_py.validation.case import Case
 from arm_compute_py.validation.memory import GuardedArray, guarded
-from arm_compute_py.validation.registry import expected_outputs
+from arm_compute_py.validation.narrow import expected_in_any_types
 from arm_compute_py.validation.tolerances import Expected, MismatchError, TooCloseError, compare
 
 MAX_DRAWS = 50
@@ -61,14 +62,18 @@ class Trial:
         self._rng = np.random.default_rng([seed, case.digest])
         self.arrays, self.expected = self._draw_data()
         self._inputs = {
-            index: array
+            index: np.asarray(array)
             for index, (operand, array) in enumerate(zip(case.operands, self.arrays, strict=True))
             if operand and array is not None and not operand.constant
         }
 
     def run(self, context: Context) -> Run:
         inputs = [_guarded_copy(array) for array in self._inputs.values()]
-        return Run(self.case.function.configure(*self._described(inputs), context=context), inputs)
+        described = [
+            one and (one.info if index in self._inputs else self.arrays[index])
+            for index, one in enumerate(self.case.operands)
+        ]
+        return Run(self.case.function.configure(*described, context=context), inputs)
 
     def run_strided(self, context: Context) -> Run:
         """With the views that other layers would pass on: axes in any order, and poison between the rows."""
@@ -76,7 +81,10 @@ class Trial:
         inputs = [_guarded_copy(array.transpose(orders[index]), GAP) for index, array in self._inputs.items()]
         operands = self._described(inputs)
         present = [index for index, operand in enumerate(operands) if operand is not None]
-        function = _OnStridedViews(self.case.function, tuple(present), tuple(map(orders.get, range(len(operands)))))
+        quantizations = tuple(operand and operand.quantization for operand in self.case.operands)
+        function = _OnStridedViews(
+            self.case.function, tuple(present), tuple(map(orders.get, range(len(operands)))), quantizations
+        )
         return Run(function.configure(*[operands[index] for index in present], context=context), inputs)
 
     def verify(self, outputs: Sequence[Array], *, nans_may_spread: bool = False) -> None:
@@ -87,26 +95,33 @@ class Trial:
         nans_spread = nans_may_spread and not all(np.isfinite(array).all() for array in floats)
         for index, (output, expected) in enumerate(zip(outputs, self.expected, strict=True)):
             types = {expected.values.dtype}
-            if expected.values.dtype == np.float64:
+            if expected.dtype:
+                types = {expected.dtype}
+            elif expected.values.dtype == np.float64:
                 types |= {array.dtype for array in floats} or {FLOAT32}
             try:
                 if output.dtype not in types:
                     raise MismatchError(f"is {output.dtype}, expected {' or '.join(sorted(map(str, types)))}")
-                compare(output, expected, nans_spread=nans_spread)
+                compare(
+                    output,
+                    expected,
+                    summed_in=FLOAT16 if self.case.precision == "fp16" else None,
+                    nans_spread=nans_spread,
+                )
             except MismatchError as error:
                 raise MismatchError(f"output {index} {error}") from None
 
-    def _draw_data(self) -> tuple[list[Array | None], list[Expected]]:
+    def _draw_data(self) -> tuple[list[Any], list[Expected]]:
         for _ in range(MAX_DRAWS):
             arrays = [operand.generate(self._rng) if operand else None for operand in self.case.operands]
             try:
-                return arrays, expected_outputs(self.case.function, arrays)
+                return arrays, expected_in_any_types(self.case.function, arrays)
             except TooCloseError:
                 continue
         raise TooCloseError(f"in {MAX_DRAWS} draws of data, the reference always met a decision too close to call")
 
     def _described(self, inputs: Sequence[GuardedArray]) -> list[TensorInfo | Array | None]:
-        """The arguments of `configure`."""
+        """The arguments of `configure`, for inputs as they are stored."""
         infos = (TensorInfo(memory.operand.shape, memory.operand.dtype) for memory in inputs)
         return [next(infos) if index in self._inputs else array for index, array in enumerate(self.arrays)]
 
@@ -120,12 +135,14 @@ class _OnStridedViews(Function):
     """The positions of the operands that are not None."""
     orders: tuple[Any, ...]
     """For each operand, the order that its axes were stored in, or None if it is a constant."""
+    quantizations: tuple[QuantizationInfo | None, ...]
 
     def lower(self, program: Program, *stored: Any) -> tuple[Result, ...]:
-        views = [None] * len(self.orders)
+        views: list[Any] = [None] * len(self.orders)
         for index, view in zip(self.present, stored, strict=True):
             order = self.orders[index]
-            views[index] = view.slice_axis(view.rank - 1, GAP, None).permute(inverse_order(order)) if order else view
+            restored = view.slice_axis(view.rank - 1, GAP, None).permute(inverse_order(order)) if order else view
+            views[index] = replace(restored, quantization=self.quantizations[index])
         return self.function.apply(program, views)
 
 

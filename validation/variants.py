@@ -30,10 +30,9 @@ def family_variants(family: type[Kernel], target: str) -> dict[str, Variant[Any,
 
 
 def registered_variants(device: Device) -> list[str]:
-    """Without those whose multiply instruction this CPU lacks."""
-    products = {None, *getattr(device, "products", ())}
-    variants = (item for family in kernel_families() for item in family_variants(family, device.target).items())
-    return sorted(label for label, variant in variants if getattr(variant, "product", None) in products)
+    """Without those whose instructions it lacks."""
+    listed = (pair for family in kernel_families() for pair in family_variants(family, device.target).items())
+    return sorted(label for label, variant in listed if variant.exists_on(device))
 
 
 def able_variants(kernel: Kernel, device: Device) -> dict[str, Variant[Any, Any]]:
@@ -53,6 +52,7 @@ def lowered_kernels(case: Case) -> list[Kernel]:
 
 
 def _view_of(operand: Operand, with_values: bool) -> View:
-    if with_values:
-        return View.adopting(operand.generate(np.random.default_rng(0)))
-    return View.adopting(np.zeros(operand.shape, operand.dtype)) if operand.constant else View.of_info(operand.info)
+    if not (with_values or operand.constant):
+        return View.of_info(operand.info)
+    array = operand.generate(np.random.default_rng(0)) if with_values else np.zeros(operand.shape, operand.info.dtype)
+    return View.adopting(np.asarray(array), operand.quantization)

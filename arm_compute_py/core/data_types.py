@@ -25,13 +25,26 @@ DATA_TYPES = INTEGER_TYPES | {np.dtype(name) for name in ("bool", "float16", "fl
 
 def data_type(spelling: DTypeLike) -> DataType:
     """The element type that a name or a NumPy type stands for."""
+    if isinstance(spelling, str) and spelling == "bfloat16":
+        import ml_dtypes
+
+        spelling = ml_dtypes.bfloat16
     try:
         dtype = np.dtype(spelling)
     except TypeError as error:
         raise Error(f"{spelling!r} is not a data type") from error
-    if dtype not in DATA_TYPES:
+    if dtype not in DATA_TYPES and not is_bfloat16(dtype):
         raise Error(f"data type {dtype} is not supported, expected bool, an integer or a float in native byte order")
     return dtype
+
+
+def is_bfloat16(dtype: DataType) -> bool:
+    """That type is ml_dtypes's, and NumPy does not count it as a float."""
+    return dtype.kind == "V" and dtype.name == "bfloat16"
+
+
+def is_half(dtype: DataType) -> bool:
+    return dtype == FLOAT16 or is_bfloat16(dtype)
 
 
 def contiguous_array(array: Array) -> Array:

@@ -30,9 +30,10 @@ class Kernel:
 
     def able_variants(self, device: "Device") -> list["Variant[Any, Any]"]:
         """Those that may run this kernel there."""
-        return [
-            variant for variant in self.variants if variant.target == device.target and variant.accepts(self, device)
-        ]
+        present = (
+            variant for variant in self.variants if variant.target == device.target and variant.exists_on(device)
+        )
+        return [variant for variant in present if variant.accepts(self, device)]
 
     @cached_property
     def writes(self) -> list[View]:
@@ -109,6 +110,10 @@ class Variant(ABC, Generic[KernelT, DeviceT]):
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         settings = ",".join(f"{name}={value}" for name, value in values.items() if value is not None)
         return f"{self.method}({settings})" if settings else self.method
+
+    def exists_on(self, device: DeviceT) -> bool:
+        """Whether the device has the instructions that it needs."""
+        return True
 
     def accepts(self, kernel: KernelT, device: DeviceT) -> bool:
         return True

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from arm_compute_py.core.data_types import DataType
 from arm_compute_py.core.errors import Error
 
 
@@ -30,3 +31,9 @@ class QuantizationInfo:
     @property
     def per_channel(self) -> bool:
         return len(self.scales) > 1
+
+    @classmethod
+    def spanning(cls, low: float, width: float, dtype: DataType) -> "QuantizationInfo":
+        """The type's lowest value stands for `low`, and the one after its highest would for `low + width`."""
+        scale = width / 256**dtype.itemsize
+        return cls(scale, int(np.iinfo(dtype).min) - round(low / scale))

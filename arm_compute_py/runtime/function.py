@@ -9,15 +9,22 @@ from typing import Any, ClassVar, cast
 
 import numpy as np
 
-from arm_compute_py.core.data_types import data_type
+from arm_compute_py.core.data_types import DataType, data_type
 from arm_compute_py.core.errors import Error, naming, require_instance
-from arm_compute_py.core.narrow import NarrowType
 from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.context import Context, given_or_default
 from arm_compute_py.runtime.layer import Layer
-from arm_compute_py.runtime.narrow_operands import can_move, leading_type, narrowed, result_type, tagged, widen_operands
+from arm_compute_py.runtime.narrow_operands import (
+    can_move,
+    is_real,
+    leading_type,
+    narrowed,
+    result_type,
+    tagged,
+    widen_operands,
+)
 from arm_compute_py.runtime.plan import Plan
 from arm_compute_py.runtime.program import Program, Result
 from arm_compute_py.runtime.tensor import Tensor, as_operand, constant_view
@@ -30,12 +37,12 @@ _PLAIN_ATTRIBUTES: dict[object, tuple[Any, str]] = {float: (int | float, "a numb
 class Function(ABC):
     """An operator and its attributes. A subclass is a frozen dataclass that defines `lower`.
 
-    Quantized and float16 operands stand for float32, and the results are rounded to the type of the first operand,
+    Quantized and 16-bit float operands stand for float32, and the results are rounded to the type of the first operand,
     unless `output_quantization` or `output_dtype` say otherwise.
     """
 
     narrow_types: ClassVar[str] = "widen"
-    """What `lower` sees of quantized and float16 operands. With "widen" it sees float32, as above. "widen_inputs"
+    """What `lower` sees of those operands. With "widen" it sees float32, as above. "widen_inputs"
     leaves the results float32 by default. With "move" it sees them as they are, and results of the first operand's
     type get its quantization. With "own" it sees to everything itself."""
 
@@ -118,8 +125,8 @@ class Function(ABC):
             _check_operands(type(self), inputs)
             return self._lower_any_types(program, cast(Sequence[View | None], inputs))
 
-    def default_quantization(self, leading: NarrowType) -> QuantizationInfo | None:
-        """Of the result, where the first operand's would not suit its range."""
+    def default_quantization(self, dtype: DataType) -> QuantizationInfo | None:
+        """Of a result of that integer type, where the first operand's would not suit its range."""
         return None
 
     def _lower_any_types(self, program: Program, operands: Sequence[View | None]) -> tuple[Result, ...]:
@@ -131,8 +138,9 @@ class Function(ABC):
         names = (_operand_name(type(self), index) for index in range(len(operands)))
         results = _as_tuple(self.lower(program, *widen_operands(program, names, operands)))
         leading = None if self.narrow_types == "widen_inputs" else leading
-        quantization = self.output_quantization or (self.default_quantization(leading) if leading else None)
-        kind = result_type(leading, self.output_dtype, quantization)
+        kind = result_type(leading, self.output_dtype, self.output_quantization, self.default_quantization)
+        if (self.output_quantization or self.output_dtype) and not any(map(is_real, results)):
+            raise Error("no result is a real number, expected no output_quantization or output_dtype")
         return tuple(narrowed(program, result, kind) for result in results)
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from arm_compute_py.core.data_types import Array
+from arm_compute_py.core.data_types import Array, is_bfloat16
 from arm_compute_py.core.kernel import Kernel, map_views
 from arm_compute_py.core.kernels.convolution import ConvolutionKernel, IntegerConvolutionKernel
 from arm_compute_py.core.kernels.convolution.integer import Rounding
@@ -24,7 +24,11 @@ def integer_form(kernel: Kernel) -> list[Kernel]:
     if isinstance(kernel, ElementwiseKernel):
         expression = map_views(kernel.expression, _widened_in_place)
         return [replace(kernel, expression=expression) if fits_one_kernel(expression) else kernel]
-    if type(kernel) is not ConvolutionKernel or not (integer := _integer_convolution(kernel)):
+    if type(kernel) is not ConvolutionKernel:
+        return [kernel]
+    if all((twin := Twin.of(view)) and is_bfloat16(twin.type.dtype) for view in (kernel.input, kernel.weights)):
+        return [replace(kernel, precision="bf16")]  # which rounds nothing
+    if not (integer := _integer_convolution(kernel)):
         return [kernel]
     activation = kernel.activation or UNCLAMPED
     if activation.name == "clamp":

@@ -16,6 +16,7 @@ from arm_compute_py.core.kernels.copy import CopyKernel
 from arm_compute_py.core.kernels.elementwise import ElementwiseKernel
 from arm_compute_py.core.kernels.expression import MULTIPLY, UNCLAMPED, Operation
 from arm_compute_py.core.kernels.pool import PoolKernel
+from arm_compute_py.core.kernels.resize import ResizeKernel
 from arm_compute_py.core.narrow import NarrowType, Twin
 from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.view import Constant, View
@@ -42,7 +43,8 @@ class _Narrower:
         if isinstance(x.storage, Constant):
             if kind.is_per_channel:
                 return View.adopting(kind.narrow_array(x.value))
-            return replace(x, storage=View.adopting(kind.narrow_array(x.storage.array)).storage, dtype=kind.dtype)
+            elements = kind.narrow_array(x.storage.array.reshape(-1).view(x.dtype))
+            return replace(x, storage=View.adopting(elements).storage, dtype=kind.dtype)
         if (
             not kind.is_per_channel
             and x.covers_storage
@@ -75,6 +77,9 @@ class _Narrower:
                 program.add(self._requantized(kernel, output, clamp))
             elif isinstance(kernel, PoolKernel) and (twin := Twin.of(kernel.input)):
                 self._pool(kernel, twin, output, clamp)
+            elif isinstance(kernel, ResizeKernel) and (twin := Twin.of(kernel.input)):
+                border = float(self._kind.narrow_array(np.array(kernel.border, np.float32)))
+                program.add(replace(kernel, input=twin.view, output=output, border=border))
         program.layer = layer
         return replace(x, storage=storage, dtype=self._kind.dtype)
 
@@ -90,9 +95,12 @@ class _Narrower:
             return False
         if isinstance(kernel, IntegerConvolutionKernel):
             return bool(kernel.multipliers and isinstance(kernel.multipliers.storage, Constant))
-        if not (isinstance(kernel, PoolKernel) and (twin := Twin.of(kernel.input)) and twin.type.is_plain_byte):
+        if not (isinstance(kernel, PoolKernel | ResizeKernel) and (twin := Twin.of(kernel.input))):
             return False
-        return kernel.kind == "average" or (kernel.kind == "max" and twin.type == self._kind and clamp is UNCLAMPED)
+        is_unchanged = twin.type == self._kind and clamp is UNCLAMPED
+        if isinstance(kernel, ResizeKernel):
+            return is_unchanged and self._kind.holds(kernel.border)
+        return twin.type.is_plain_byte if kernel.kind == "average" else kernel.kind == "max" and is_unchanged
 
     def _pool(self, kernel: PoolKernel, twin: Twin, output: View, clamp: Operation) -> None:
         """A mean is a sum of steps, which floats hold exactly, times a multiplier for its window's count."""

@@ -108,8 +108,8 @@ class Program:
         return reshape_contiguous(self._copy(view), shape)
 
     def _copy(self, view: View) -> View:
-        if (twin := Twin.of(view)) and not twin.type.is_per_channel:
-            return self.widen(self._copy(twin.view), twin.type)
+        if (twin := Twin.of(view)) and (kind := twin.own_type()):
+            return self.widen(self._copy(twin.view), kind)
         if isinstance(view.storage, Constant):
             return View.of_array(view.value, view.quantization)
         copy = replace(View.empty(view.shape, view.dtype), quantization=view.quantization)

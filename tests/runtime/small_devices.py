@@ -23,6 +23,7 @@ def main():
     context, ran = watched_context(), set()
     for case_id, variant in subset:
         trial = Trial(cases[case_id], seed=0)
+        context.precision = trial.case.precision
         try:
             outputs = trial.run(context.force(variant)).outputs
             transforms = any(method in label for label in context.chosen for method in TRANSFORM_METHODS)

@@ -31,6 +31,7 @@ def distance_from_ideal(case):
 def entry_points(case, label, variant):
     """The OpenCL kernels, with their fixed work-groups, that a plan launches if it uses the variant. None is built."""
     context, entries = watched_context(), []
+    context.precision = case.precision
     context.backend.link = lambda listing: entries.extend(listing.entries) or SimpleNamespace(run=lambda *data: None)
     rng = np.random.default_rng(0)
     operands = [operand and (operand.generate(rng) if operand.constant else operand.info) for operand in case.operands]

@@ -22,7 +22,7 @@ from arm_compute_py.validation.values import normal, with_specials
 KINDS = ("max", "average", "l2")
 
 
-def _counted_taps(layer: PoolingLayer, along: Sweep, extent: int) -> Array:
+def counted_taps(layer: PoolingLayer, along: Sweep, extent: int) -> Array:
     low, high = (-along.before, extent + along.after) if layer.count_padding else (0, extent)
     return np.asarray(((low <= along.coordinates) & (along.coordinates < high)).sum(axis=0))
 
@@ -38,7 +38,7 @@ def pool(layer: PoolingLayer, x: Array) -> Expected:
     taps = np.stack(list(under_each_tap(image, rows, columns, -np.inf if layer.kind == "max" else 0)))
     if layer.kind == "max":
         return exact(relabelled(taps.max(axis=0), "NHWC", layer.layout))
-    counts = np.outer(_counted_taps(layer, rows, height), _counted_taps(layer, columns, width)).clip(1)[..., None]
+    counts = np.outer(counted_taps(layer, rows, height), counted_taps(layer, columns, width)).clip(1)[..., None]
     result = taps.sum(axis=0) / counts if layer.kind == "average" else np.sqrt((taps**2).sum(axis=0) / counts)
     return summed(relabelled(result, "NHWC", layer.layout), len(taps))
 

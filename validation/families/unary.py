@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.random import Generator
 
-from arm_compute_py.core.data_types import Array
+from arm_compute_py.core.data_types import Array, data_type
 from arm_compute_py.core.tensor_info import Shape
 from arm_compute_py.runtime import functions
 from arm_compute_py.runtime.functions import Cast, DepthConvertLayer
@@ -78,7 +78,7 @@ def unary(layer: UnaryFunction, x: Array) -> Array | Expected:
 
 @reference(Cast, DepthConvertLayer)
 def cast(layer: Cast, x: Array) -> Expected:
-    dtype = np.dtype(layer.dtype)
+    dtype = data_type(layer.dtype)
     if dtype.kind not in "iu":
         return exact(x.astype(dtype))
     if x.dtype.kind != "f":

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from arm_compute_py.core.data_types import BOOL, FLOAT16, FLOAT32, UINT8, DataType
+from arm_compute_py.core.data_types import BOOL, FLOAT16, FLOAT32, UINT8, DataType, is_bfloat16
 from arm_compute_py.core.view import View
 
 
@@ -83,6 +83,8 @@ def cast(x: Operand, dtype: DataType, *, saturate: bool = False) -> Operand:
     """Integers wrap, unless they `saturate`. A float becomes an integer toward zero, saturating, and NaN is 0."""
     if x.dtype == dtype:
         return x
+    if FLOAT32 not in (x.dtype, dtype) and (is_bfloat16(x.dtype) or is_bfloat16(dtype)):
+        return cast(cast(x, FLOAT32), dtype)
     if dtype == BOOL:
         return compare("not_equal", x, View.filled(0, dtype=x.dtype))
     if (x.dtype == FLOAT16 and dtype != FLOAT32) or (dtype == FLOAT16 and x.dtype.kind != "f"):

@@ -9,6 +9,7 @@ from arm_compute_py.runtime.functions.convolution_methods import *
 from arm_compute_py.runtime.functions.detection import *
 from arm_compute_py.runtime.functions.dynamic import *
 from arm_compute_py.runtime.functions.fourier import *
+from arm_compute_py.runtime.functions.gemmlowp import *
 from arm_compute_py.runtime.functions.generation import *
 from arm_compute_py.runtime.functions.indexing import *
 from arm_compute_py.runtime.functions.logic import *
@@ -18,6 +19,7 @@ from arm_compute_py.runtime.functions.normalization import *
 from arm_compute_py.runtime.functions.pooling import *
 from arm_compute_py.runtime.functions.proposals import *
 from arm_compute_py.runtime.functions.quantization import *
+from arm_compute_py.runtime.functions.quantized_recurrent import *
 from arm_compute_py.runtime.functions.recurrent import *
 from arm_compute_py.runtime.functions.reduction import *
 from arm_compute_py.runtime.functions.regions import *

@@ -7,9 +7,10 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from arm_compute_py.core.data_types import FLOAT32
+from arm_compute_py.core.data_types import FLOAT32, DataType
 from arm_compute_py.core.errors import Error, require_choice
 from arm_compute_py.core.kernels.expression import Operand, Operation
+from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions.checks import require_float
@@ -69,6 +70,8 @@ class ActivationLayer(Function):
     | gelu | x times the normal distribution function of x |
     | gelu_tanh | its approximation x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) / 2 |
     | linear | alpha (1) * x + beta (0) |
+
+    A quantized logistic or tanh spans its whole range, unless `output_quantization` says otherwise.
     """
 
     kind: str = "relu"
@@ -90,9 +93,22 @@ class ActivationLayer(Function):
             values.append(float(default or 0) if given is None else float(given))
         return kind.operation(*values) if kind.operation else Operation(name, *values)
 
+    def default_quantization(self, dtype: DataType) -> QuantizationInfo | None:
+        match self.operation:
+            case Operation("logistic"):
+                return probability_quantization(dtype)
+            case Operation("tanh", alpha) if alpha:
+                return QuantizationInfo.spanning(-abs(alpha), 2 * abs(alpha), dtype)
+        return None
+
     def lower(self, program: Program, x: View) -> View:
         require_float(x=x)
         return program.compute(operation(x)) if (operation := self.operation) else x
+
+
+def probability_quantization(dtype: DataType) -> QuantizationInfo:
+    """As ACL and TFLite fix it. Their int16 is always symmetric."""
+    return QuantizationInfo.spanning(-1, 2, dtype) if dtype == np.int16 else QuantizationInfo.spanning(0, 1, dtype)
 
 
 Activation: TypeAlias = str | ActivationLayer | None

@@ -2,21 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
-from arm_compute_py.core.data_types import DATA_TYPES, INT32, INT64, INTEGER_TYPES
+from arm_compute_py.core.data_types import DATA_TYPES, FLOAT32, INT32, INT64, INTEGER_TYPES
 from arm_compute_py.core.errors import Error, require_choice
 from arm_compute_py.core.kernels.copy import CopyKernel
-from arm_compute_py.core.kernels.expression import Operation, cast
+from arm_compute_py.core.kernels.expression import MULTIPLY, Operation, cast
 from arm_compute_py.core.kernels.gather import GatherKernel, ScatterKernel, out_of_range_message
+from arm_compute_py.core.narrow import Twin
 from arm_compute_py.core.view import Constant, View
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions.checks import checked_axis, require_rank, require_shape, require_types
 from arm_compute_py.runtime.functions.movement import empty_moved
-from arm_compute_py.runtime.functions.scalars import real_zero
 from arm_compute_py.runtime.functions.unary import ARITHMETIC_TYPES
 from arm_compute_py.runtime.program import Program, empty_like
 
@@ -56,15 +56,25 @@ class IndexingFunction(Function):
 
 
 class GatheringFunction(IndexingFunction):
-    narrow_types = "move"
     lenient = "zero"
 
     def gather(self, program: Program, table: View, indices: View, output: View) -> View:
         indices = self.kernel_indices(program, indices, table.shape[: indices.shape[0]])
-        if not self.strict and real_zero(table):
-            raise Error(f"x is quantized with zero point {real_zero(table)}, expected 0 where out_of_range is 'zero'")
-        program.add(GatherKernel(table, indices, output, strict=self.strict))
-        return replace(output, quantization=table.quantization)
+
+        def gathered(source: View) -> View:
+            result = empty_like(output, dtype=source.dtype)
+            program.add(GatherKernel(source, indices, result, strict=self.strict))
+            return result
+
+        # A table is never widened whole: only what is taken from it.
+        twin = Twin.of(table)
+        if twin and not twin.type.is_per_channel and (self.strict or not twin.type.zero_point):
+            return program.widen(gathered(twin.view), twin.type)
+        if not (twin and (kind := twin.own_type())):
+            return gathered(table)
+        scales, zero_points = (View.adopting(one).broadcast_to(table.shape) for one in kind.parameters(table.shape))
+        steps = Operation("subtract")(cast(gathered(twin.view), FLOAT32), gathered(zero_points))
+        return program.compute(MULTIPLY(steps, gathered(scales)))
 
 
 def _with_unit_axes(view: View, position: int, count: int) -> View:

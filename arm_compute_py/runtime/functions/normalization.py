@@ -3,11 +3,15 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
+from arm_compute_py.core.data_types import DataType
 from arm_compute_py.core.kernels.expression import ADD, MULTIPLY, MULTIPLY_ADD, Operand, Operation
 from arm_compute_py.core.kernels.normalize import SoftmaxKernel
+from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.function import Function
-from arm_compute_py.runtime.functions.activation import Activation, activated
+from arm_compute_py.runtime.functions.activation import Activation, activated, probability_quantization
 from arm_compute_py.runtime.functions.checks import checked_axis, require_float, require_shape
 from arm_compute_py.runtime.functions.spatial import channel_axis
 from arm_compute_py.runtime.program import Program, empty_with_fastest_axis
@@ -100,12 +104,15 @@ def _channel_scale(program: Program, variance: View, gamma: View | None, epsilon
 
 @dataclass(frozen=True, kw_only=True)
 class SoftmaxLayer(Function):
-    """exp(beta * x) over its sum along an axis."""
+    """exp(beta * x) over its sum along an axis. By default a quantized result spans 0 to 1."""
 
     logarithm: ClassVar[bool] = False
 
     axis: int = -1
     beta: float = 1.0
+
+    def default_quantization(self, dtype: DataType) -> QuantizationInfo:
+        return probability_quantization(dtype)
 
     def lower(self, program: Program, x: View) -> View:
         require_float(x=x)
@@ -116,6 +123,9 @@ class SoftmaxLayer(Function):
 
 
 class LogSoftmaxLayer(SoftmaxLayer):
-    """The logarithm of the softmax."""
+    """The logarithm of the softmax. By default a quantized result spans -16 to 0."""
 
     logarithm = True
+
+    def default_quantization(self, dtype: DataType) -> QuantizationInfo:
+        return QuantizationInfo(16 / 256**dtype.itemsize, int(np.iinfo(dtype).max))

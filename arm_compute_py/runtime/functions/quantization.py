@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-from arm_compute_py.core.data_types import FLOAT16
 from arm_compute_py.core.errors import Error, require_choice
 from arm_compute_py.core.narrow import NarrowType
 from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions.checks import require_float
+from arm_compute_py.runtime.narrow_operands import result_type
 from arm_compute_py.runtime.narrowing import narrow
 from arm_compute_py.runtime.program import Program
 
@@ -31,15 +31,19 @@ class QuantizationLayer(Function):
 
 @dataclass(frozen=True, kw_only=True)
 class DequantizationLayer(Function):
-    """(x - zero point) * scale, as float32 or an `output_dtype` of float16. `quantization` overrides that of x."""
+    """(x - zero point) * scale, as float32 or an `output_dtype` of float16 or bfloat16.
+
+    `quantization` overrides that of x.
+    """
 
     narrow_types = "own"
 
     quantization: QuantizationInfo | None = None
 
     def lower(self, program: Program, x: View) -> View:
-        require_choice("output_dtype", self.output_dtype, (None, "float32", "float16"))
+        require_choice("output_dtype", self.output_dtype, (None, "float32", "float16", "bfloat16"))
         if not (quantization := self.quantization or x.quantization):
             raise Error(f"x is {x.dtype} with no quantization, expected a quantized Tensor or quantization=")
         floats = program.widen(replace(x, quantization=None), NarrowType(x.dtype, quantization))
-        return narrow(program, floats, NarrowType(FLOAT16, None)) if self.output_dtype == "float16" else floats
+        kind = result_type(None, self.output_dtype, None)
+        return narrow(program, floats, kind) if kind else floats

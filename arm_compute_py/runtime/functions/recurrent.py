@@ -288,9 +288,14 @@ class LSTM(RecurrentFunction):
         squash = activation_operation(self.activation)
         hidden = program.compute(MULTIPLY(gate("o", cell), squash(cell) if squash else cell))
         if projection := parameters.get("projection"):
-            projected = _times(program, hidden, projection, parameters.get("projection_bias"))
+            projected = _times(
+                program, self.before_projection(program, hidden), projection, parameters.get("projection_bias")
+            )
             hidden = _computed(program, _clipped(projected, self.projection_clip))
         return hidden, cell
+
+    def before_projection(self, program: Program, hidden: View) -> View:
+        return hidden
 
     def _gate_maker(self, program: Program, sums: View, parameters: Parameters) -> Callable[[str, View], Operand]:
         def gate(letter: str, cell: View) -> Operand:

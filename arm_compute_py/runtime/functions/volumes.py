@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 from arm_compute_py.core.errors import Error, require_choice
 from arm_compute_py.core.kernels.convolution import ConvolutionKernel
 from arm_compute_py.core.kernels.copy import pad
+from arm_compute_py.core.kernels.spatial import Slide
+from arm_compute_py.core.narrow import Twin
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions.activation import Activation, activation_operation
@@ -13,6 +15,7 @@ from arm_compute_py.runtime.functions.checks import checked_integers, require_fl
 from arm_compute_py.runtime.functions.convolution import ConvolutionLayer, by_group
 from arm_compute_py.runtime.functions.pooling import PoolingLayer
 from arm_compute_py.runtime.functions.spatial import relabel
+from arm_compute_py.runtime.narrowing import narrow
 from arm_compute_py.runtime.program import Program
 
 __all__ = ["Conv3D", "Pooling3dLayer"]
@@ -53,6 +56,18 @@ class VolumeFunction(Function):
         )
 
 
+def _as_pictures(
+    program: Program, volume: View, planes: View, slide: Slide, layers: int, groups: int
+) -> tuple[View, View]:
+    """With the filter's planes as more channels, in the volume and in the DOHWI weights, so that there is one sum."""
+    (batch, _, height, width, inputs), (taps, *filter_shape, depth) = volume.shape, planes.shape
+    item, layer, row, column, channel = volume.strides
+    steps = (item, layer * slide.stride, row, column, channel * depth, layer * slide.dilation, channel)
+    windows = volume.restride((batch, layers, height, width, groups, taps, depth), steps)
+    pictures = program.reshape(windows, (batch * layers, height, width, taps * inputs))
+    return pictures, program.reshape(planes.move_axis(0, 3), (*filter_shape, taps * depth))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Conv3D(VolumeFunction):
     """A 3-D convolution. `weights_layout` is any order of O, D, H, W and I (the input channels of one group)."""
@@ -81,6 +96,12 @@ class Conv3D(VolumeFunction):
             padded = View.empty((batch, before + depth + after, height, width, inputs))
             pad(volume, padded, (0, before, 0, 0, 0), 0.0, program.add)
             volume = padded
+        if (twin := Twin.of(x)) and twin.type.is_plain_byte and Twin.of(weights):
+            flat.grouped_filters(planes[0], inputs, groups)
+            volume = program.widen(narrow(program, volume, twin.type), twin.type)
+            pictures, filters = _as_pictures(program, volume, planes, slide, layers, groups)
+            result = replace(flat, activation=self.activation).convolve(program, pictures, filters, bias, groups)
+            return relabel(result.split_axis(0, (batch, layers)), "NDHWC", self.layout)
 
         # The planes of one volume are a batch of pictures. Each plane of the filter adds to what the others gave.
         output = View.empty((batch, layers, rows, columns, channels))

@@ -1,6 +1,7 @@
 """The one convolution, which is also every matrix product, and its table of variants."""
 
 from arm_compute_py.core.kernels.convolution.cl_depthwise import ClDepthwise, ClLocalDepthwise, ClTiledDepthwise
+from arm_compute_py.core.kernels.convolution.cl_half import ClHalfGemm
 from arm_compute_py.core.kernels.convolution.cl_integer import ClIntegerDepthwise, ClIntegerGemm
 from arm_compute_py.core.kernels.convolution.cl_local_gemm import ClLocalGemm, ClMatrixVector
 from arm_compute_py.core.kernels.convolution.cl_register_gemm import ClRegisterGemm, ClTextureGemm
@@ -30,6 +31,7 @@ ConvolutionKernel.variants += [
     CpuTiledDepthwise(),
     ClRegisterGemm(),
     ClTextureGemm(),
+    ClHalfGemm(),
     ClLocalGemm(),
     ClMatrixVector(),
     ClWinograd(tile=2),

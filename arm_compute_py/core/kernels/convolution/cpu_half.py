@@ -29,8 +29,11 @@ class CpuHalfGemm(CpuVariant[ConvolutionKernel]):
 
     product: str
 
+    def exists_on(self, device: CpuDevice) -> bool:
+        return self.product in device.products
+
     def accepts(self, kernel: ConvolutionKernel, device: CpuDevice) -> bool:
-        return kernel.precision == PRECISIONS[self.product] and self.product in device.products
+        return kernel.precision == PRECISIONS[self.product]
 
     def cost(self, kernel: ConvolutionKernel, device: CpuDevice) -> float:
         is_simple = kernel.depth % 2 == 0 and kernel.input.has_adjacent_columns

@@ -66,8 +66,11 @@ class CpuIntegerGemm(CpuVariant[IntegerConvolutionKernel]):
     def multiple(self) -> int:
         return CHANNELS_IN_A_STEP[self.product]
 
+    def exists_on(self, device: CpuDevice) -> bool:
+        return self.product in device.products
+
     def accepts(self, kernel: IntegerConvolutionKernel, device: CpuDevice) -> bool:
-        return self.product in device.products and (self.product == "int16" or kernel.weights_fit_int8)
+        return self.product == "int16" or kernel.weights_fit_int8
 
     def cost(self, kernel: IntegerConvolutionKernel, device: CpuDevice) -> float:
         uneven = kernel.depth % self.multiple or not kernel.input.has_adjacent_columns

@@ -1,0 +1,44 @@
+"""Float layers between a dequantization and a quantization, as ONNX writes them, which become integer kernels."""
+
+from collections.abc import Iterator
+
+from arm_compute_py.core.quantization import QuantizationInfo
+from arm_compute_py.runtime.functions import (
+    ConvolutionLayer,
+    DepthwiseConvolutionLayer,
+    DequantizationLayer,
+    QuantizationLayer,
+)
+from arm_compute_py.validation import Case, Draw, Operand, cases, constant
+from arm_compute_py.validation.families.convolution import draw_filtering, filter_case
+from arm_compute_py.validation.families.fusions import Composite
+
+
+def _quantized_filter_case(draw: Draw, float_case: Case) -> Case:
+    """The same layer between quantized tensors. With powers of two for scales, floats give exactly what integers do."""
+    x, weights = (operand.shape for operand in float_case.operands[:2] if operand)
+    dtype, weights_type = draw.one_of("uint8", "int8"), draw.one_of("int8", "int8", "uint8")
+    zero_points = [draw.integer(-20, 20) + 128 * (dtype == "uint8") for _ in range(2)]
+    weights_quantization = QuantizationInfo(1 / 128, 0 if weights_type == "int8" else draw.integer(100, 150))
+    steps = (
+        (DequantizationLayer(quantization=QuantizationInfo(1 / 64, zero_points[0])), 0),
+        (DequantizationLayer(quantization=weights_quantization), 1),
+        (float_case.function, 2, 3),
+        (QuantizationLayer(output_quantization=QuantizationInfo(1 / 16, zero_points[1]), output_dtype=dtype), 4),
+    )
+    return Case(Composite(steps), Operand(x, dtype), constant(weights, weights_type))
+
+
+def _draw_filter(draw: Draw) -> Case:
+    attributes = draw_filtering(draw, activation=draw.one_of(None, "relu", "relu6"))
+    taps = draw.one_of((1, 1), (3, 3), (3, 3), (5, 5), draw.pair(1, 4))
+    if draw.chance(0.4):
+        layer = DepthwiseConvolutionLayer(**attributes)
+        return filter_case(draw, layer, taps, 1, draw.one_of(1, 1, 2), groups=draw.extent(33), room=9)
+    return filter_case(draw, ConvolutionLayer(**attributes), taps, draw.extent(17), draw.extent(), room=6)
+
+
+@cases
+def quantized_filters(draw: Draw) -> Iterator[Case]:
+    for _ in draw.times(30, 1500):
+        yield _quantized_filter_case(draw, _draw_filter(draw))
