@@ -81,7 +81,7 @@ class Trial:
         inputs = [_guarded_copy(array.transpose(orders[index]), GAP) for index, array in self._inputs.items()]
         operands = self._described(inputs)
         present = [index for index, operand in enumerate(operands) if operand is not None]
-        quantizations = tuple(operand and operand.quantization for operand in self.case.operands)
+        quantizations = tuple(operand.quantization if operand else None for operand in self.case.operands)
         function = _OnStridedViews(
             self.case.function, tuple(present), tuple(map(orders.get, range(len(operands)))), quantizations
         )

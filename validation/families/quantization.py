@@ -72,7 +72,9 @@ def _output_stage(kind: str, total: int, multiplier: float, shift: int, offset: 
 def output_stage(layer: Any, x: Any, bias: Array | None = None) -> Array:
     multiplier, offset = layer.multiplier, layer.offset
     if multiplier is None:
-        multiplier = (np.float32(described(x).scales) / np.float32(layer.output_quantization.scales[0])).tolist()
+        multiplier = (
+            np.array(described(x).scales, np.float32) / np.float32(layer.output_quantization.scales[0])
+        ).tolist()
         offset = layer.output_quantization.zero_points[0]
     totals = np.asarray(x) + (0 if bias is None else bias)
     parameters = [np.array(one, object) for one in (totals.tolist(), multiplier, layer.shift)]
@@ -83,7 +85,8 @@ def output_stage(layer: Any, x: Any, bias: Array | None = None) -> Array:
 
 @reference(functions.QLSTMLayer)
 def quantized_memory_step(layer: functions.QLSTMLayer, *operands: Any) -> tuple[Expected, ...]:
-    x, weights, _, bias, hidden, cell, _, projection, projection_bias, norm = (*operands, *[None] * 4)[:10]
+    present: list[Any] = [*operands, *[None] * 4]
+    x, weights, _, bias, hidden, cell, _, projection, projection_bias, norm = present[:10]
     reals = [dequantize(one).astype(float) if isinstance(one, Tensor) else one for one in operands]
     if bias is not None:
         reals[3] = bias * (np.array(described(norm).scales) / 1024 if norm else product_scales(x, weights))

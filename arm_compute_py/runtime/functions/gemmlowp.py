@@ -91,7 +91,7 @@ class GEMMLowpOutputStage(Function):
         require_shape(x.shape[-1:], bias=bias)
         result = NarrowType(data_type(self.output_dtype or UINT8), self.output_quantization)
         stage = self if self.multiplier is not None else self._from_scales(x, result)
-        steps = stage._scaled(program, ADD(x, bias) if bias else x, x.shape[-1] if x.rank else 1)
+        steps: Operand = stage._scaled(program, ADD(x, bias) if bias else x, x.shape[-1] if x.rank else 1)
         low, high = result.limits if self.bounds is None else checked_integers("bounds", self.bounds, 2)
         if low > high:
             raise Error(f"bounds is {self.bounds}, expected the lower first")
@@ -112,8 +112,8 @@ class GEMMLowpOutputStage(Function):
         offsets = View.adopting(checked_element("offset", offset, INT32))
         multipliers, shifts = self._factors(columns)
         if self.kind == "float":
-            steps = ADD(MULTIPLY(cast(sums, FLOAT32), View.adopting(multipliers)), View.filled(offset))
-            steps = program.compute(steps)
+            product = MULTIPLY(cast(sums, FLOAT32), View.adopting(multipliers))
+            steps = program.compute(ADD(product, View.filled(offset)))
             return program.compute(cast(ADD(steps, Operation("linear", BELOW_HALF)(Operation("sign")(steps))), INT32))
         if self.kind == "integer":
             product = MULTIPLY(ADD(sums, offsets), View.adopting(multipliers))
@@ -126,10 +126,10 @@ class GEMMLowpOutputStage(Function):
 
     def _factors(self, columns: int) -> tuple[Array, Array]:
         """The multipliers and the shifts, each a scalar or a vector."""
-        counts = [columns if isinstance(value, tuple) else 1 for value in (self.multiplier, self.shift)]
-        multipliers = np.reshape(checked_numbers("multiplier", self.multiplier, counts[0]), np.shape(self.multiplier))
-        shifts = np.reshape(checked_integers("shift", self.shift, counts[1]), np.shape(self.shift))
-        is_real = np.asarray(self.multiplier).dtype.kind == "f"
+        checked_numbers("multiplier", self.multiplier, columns)
+        checked_integers("shift", self.shift, columns)
+        multipliers, shifts = np.asarray(self.multiplier), np.asarray(self.shift)
+        is_real = multipliers.dtype.kind == "f"
         if self.kind == "float" or (is_real and self.kind == "fixed_point"):
             if shifts.any():
                 raise Error(f"shift is {self.shift}, expected none with a multiplier that is a real number")
