@@ -48,7 +48,7 @@ class OpenClArray(DeviceArray):
             return self.copied().read()
         if array.size:
             require_own_process()
-            with reporting("read a tensor"):
+            with self.driver.lock, reporting("read a tensor"):
                 pyopencl().enqueue_copy(self.driver.queue, array, self.buffer, src_offset=self.byte_offset)
         return array
 
@@ -59,7 +59,7 @@ class OpenClArray(DeviceArray):
             self.assign(staging)
         elif array.size:
             require_own_process()
-            with reporting("write a tensor"):
+            with self.driver.lock, reporting("write a tensor"):
                 pyopencl().enqueue_copy(
                     self.driver.queue, self.buffer, contiguous_array(array), dst_offset=self.byte_offset
                 )
@@ -73,7 +73,7 @@ class OpenClArray(DeviceArray):
         cl, size = pyopencl(), self.dtype.itemsize
         first, last = self.view.extremes
         flags = cl.map_flags.READ | cl.map_flags.WRITE
-        with reporting("map a tensor"):
+        with self.driver.lock, reporting("map a tensor"):
             span, _ = cl.enqueue_map_buffer(
                 self.driver.queue, self.buffer, flags, first * size, last - first + 1, self.dtype
             )
@@ -81,7 +81,8 @@ class OpenClArray(DeviceArray):
             strides = [stride * size for stride in self.view.strides]
             yield np.ndarray(self.shape, self.dtype, span, self.byte_offset - first * size, strides)
         finally:
-            span.base.release(self.driver.queue)
+            with self.driver.lock:
+                span.base.release(self.driver.queue)
 
     def to_pyopencl(self) -> Any:
         require_own_process()

@@ -165,15 +165,17 @@ class OpenClExecutable(Executable):
             self._run_stages(slots, seconds)
             return
         with reporting("run the plan"):
-            transfers = [
-                cl.enqueue_copy(queue, arena, data, dst_offset=offset, is_blocking=False)
-                for data, offset in filter(_is_transferred, placed[:input_count])
-            ]
+            with self._driver.lock:
+                transfers = [
+                    cl.enqueue_copy(queue, arena, data, dst_offset=offset, is_blocking=False)
+                    for data, offset in filter(_is_transferred, placed[:input_count])
+                ]
             self._run_stages(slots, seconds)
-            transfers += [
-                cl.enqueue_copy(queue, data, arena, src_offset=offset, is_blocking=False)
-                for data, offset in filter(_is_transferred, placed[input_count:])
-            ]
+            with self._driver.lock:
+                transfers += [
+                    cl.enqueue_copy(queue, data, arena, src_offset=offset, is_blocking=False)
+                    for data, offset in filter(_is_transferred, placed[input_count:])
+                ]
             transfers[-1].wait()
 
     def _readable(self, data: Data) -> Data:

@@ -1,6 +1,7 @@
 """One in-order command queue, and what everything that runs on it shares."""
 
 import importlib
+import threading
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,8 @@ class Driver:
         if queue.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE:
             raise Error("the queue runs its commands out of order, expected an in-order queue")
         self.queue = queue
+        self.lock = threading.RLock()
+        """Held to enqueue anything. NVIDIA's driver crashes if threads enqueue on one queue at once."""
         self.context = queue.context
         self.device = describe(queue.device)
         self.alignment: int = max(queue.device.mem_base_addr_align // 8, MIN_ALIGNMENT)
@@ -55,7 +58,7 @@ class Driver:
                 f"cannot allocate {nbytes:,} bytes: the device's largest buffer is {self.device.max_allocation_bytes:,}"
             )
         size = max(nbytes, 1)
-        with reporting(f"allocate {nbytes:,} bytes on {self.device.name}"):
+        with self.lock, reporting(f"allocate {nbytes:,} bytes on {self.device.name}"):
             if (
                 self._pool.held_blocks > MAX_IDLE_BUFFERS
                 or self._pool.managed_bytes - self._pool.active_bytes > MAX_POOLED_BYTES

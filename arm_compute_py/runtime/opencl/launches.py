@@ -53,12 +53,13 @@ class LinkedLaunches:
         slots = [(buffer.int_ptr, offset) for buffer, offset in buffers]
         if seconds is None:
             try:
-                self._list.enqueue(self._driver.queue.int_ptr, slots, False)
+                with self._driver.lock:
+                    self._list.enqueue(self._driver.queue.int_ptr, slots, False)
             except RuntimeError as error:
                 raise self._failure(error) from None
             return
         queue = self._driver.profiling_queue
-        with self._reporting(), reporting("time the kernels"):
+        with self._driver.lock, self._reporting(), reporting("time the kernels"):
             self._driver.queue.finish()
             events = [
                 pyopencl().Event.from_int_ptr(handle, False)
