@@ -1,6 +1,6 @@
 """What suits an OpenCL device, and estimates of time on it in microseconds.
 
-The figures, here and beside each variant, are fitted to the layers of six networks on NVIDIA's Hopper GPUs. They are
+The figures, here and beside each variant, are fitted to the layers of six networks on an NVIDIA H200. They are
 for one compute unit, and only rank the choices on other devices.
 """
 
