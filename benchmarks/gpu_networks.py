@@ -46,6 +46,7 @@ def main() -> None:
     parser.add_argument("models", nargs="+", type=Path, help="files such as NAME/model.onnx, each with one input")
     parser.add_argument("--batches", nargs="+", type=int, default=[1, 32])
     options = parser.parse_args()
+    onnxruntime.disable_telemetry_events()
 
     context, embedded = acl.Context("opencl:nvidia"), acl.Context("opencl:nvidia")
     embedded.backend.device = replace(embedded.backend.device, local_memory_bytes=0, has_fast_local_memory=False)
