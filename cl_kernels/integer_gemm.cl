@@ -16,7 +16,7 @@ INLINE int add_dot(int sum, uint a, uint b) { return arm_dot_acc(as_char4(a), as
 INLINE int add_dot(int sum, uint a, uint b) { return sum + arm_dot(as_char4(a), as_char4(b)); }
 #elif HAS_PTX_DOT
 INLINE int add_dot(int sum, uint a, uint b) {
-    asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+    __asm__("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
     return sum;
 }
 #else

@@ -12,6 +12,8 @@ from arm_compute_py.core.data_types import Array, DataType, is_bfloat16
 TOLERANCES: dict[str, dict[float, float]] = {
     "bfloat16": {1: 4e-3, math.inf: 8e-3},
     "float16": {1: 1e-3, math.inf: 4e-3},
+    # Where precision="fp16" lets up to 32 terms be added as halves, each with a rounding of its own.
+    "float16 sums": {math.inf: 8e-3},
     "float32": {1: 4e-6, 8: 1e-5, math.inf: 1e-4},
     "float64": {1: 1e-14, math.inf: 1e-12},
 }
@@ -62,8 +64,8 @@ def tolerance(dtype: DataType, terms: int) -> float:
     return next(allowed for most, allowed in TOLERANCES[dtype.name].items() if terms <= most)
 
 
-def compare(result: Array, expected: Expected, *, summed_in: DataType | None = None, nans_spread: bool = False) -> None:
-    """Raises a `MismatchError`. With `nans_spread`, any element may be NaN. `summed_in` picks the tolerance."""
+def compare(result: Array, expected: Expected, *, in_halves: bool = False, nans_spread: bool = False) -> None:
+    """Raises a `MismatchError`. With `nans_spread`, any element may be NaN."""
     wanted = expected.values
     if result.shape != wanted.shape:
         raise MismatchError(f"has shape {result.shape}, expected {wanted.shape}")
@@ -74,7 +76,8 @@ def compare(result: Array, expected: Expected, *, summed_in: DataType | None = N
             right |= np.isnan(result) & (nans_spread | np.isnan(rounded))
         if expected.steps:
             right |= np.abs(result.astype(np.int64) - wanted) <= expected.steps
-        if allowed := tolerance(summed_in or result.dtype, expected.terms):
+        allowed = TOLERANCES["float16 sums"][math.inf] if in_halves else tolerance(result.dtype, expected.terms)
+        if allowed:
             scale = np.nan_to_num(expected.scale, posinf=0)
             # Devices may flush denormals.
             smallest = np.finfo(np.float32 if is_bfloat16(result.dtype) else result.dtype).smallest_normal

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from arm_compute_py.core.data_types import FLOAT16, FLOAT32, Array
+from arm_compute_py.core.data_types import FLOAT32, Array
 from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.core.view import inverse_order
@@ -93,6 +93,8 @@ class Trial:
             raise MismatchError(f"there are {len(outputs)} outputs, expected {len(self.expected)}")
         floats = [array for array in self.arrays if array is not None and array.dtype.kind == "f"]
         nans_spread = nans_may_spread and not all(np.isfinite(array).all() for array in floats)
+        # Halves add small whole numbers exactly.
+        in_halves = self.case.precision == "fp16" and any((array != np.rint(array)).any() for array in floats)
         for index, (output, expected) in enumerate(zip(outputs, self.expected, strict=True)):
             types = {expected.values.dtype}
             if expected.dtype:
@@ -102,12 +104,7 @@ class Trial:
             try:
                 if output.dtype not in types:
                     raise MismatchError(f"is {output.dtype}, expected {' or '.join(sorted(map(str, types)))}")
-                compare(
-                    output,
-                    expected,
-                    summed_in=FLOAT16 if self.case.precision == "fp16" else None,
-                    nans_spread=nans_spread,
-                )
+                compare(output, expected, in_halves=in_halves, nans_spread=nans_spread)
             except MismatchError as error:
                 raise MismatchError(f"output {index} {error}") from None
 

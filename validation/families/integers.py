@@ -242,6 +242,18 @@ def arithmetic_of_bytes(draw: Draw) -> Iterator[Case]:
 
 
 @cases
+def chains_of_one_input(draw: Draw) -> Iterator[Case]:
+    """Which may become a table. Rows end below, at and above its vectors."""
+    for columns, dtype in itertools.product((7, 16, 33, 1031), BYTES):
+        steps = (
+            (draw_requantized(draw, functions.ArithmeticAddition(activation="relu6")), 0, 1),
+            (draw_requantized(draw, functions.PixelWiseMultiplication()), 0, 2),
+        )
+        x, number = draw_bytes(draw, (2, columns), dtype), draw_bytes(draw, (), constant=True)
+        yield Case(QuantizedComposite(steps), x, number, tile_edge=True)
+
+
+@cases
 def residual_blocks_of_bytes(draw: Draw) -> Iterator[Case]:
     """The addend is an input, a broadcast constant, or an intermediate that the sum may overwrite."""
     for _ in draw.times(40, 1000):

@@ -13,9 +13,9 @@ from numpy.random import Generator
 from arm_compute_py.core.data_types import Array, data_type
 from arm_compute_py.core.tensor_info import Shape
 from arm_compute_py.runtime import functions
-from arm_compute_py.validation import Case, Draw, cases
-from arm_compute_py.validation.families import convolution, fusions, matrix, tile_edges
-from arm_compute_py.validation.values import Values, normal
+from arm_compute_py.validation import Case, Draw, Operand, cases, constant
+from arm_compute_py.validation.families import convolution, fusions, matrix, qdq, tile_edges
+from arm_compute_py.validation.values import Values, integers, normal
 
 TYPES = {"fp16": "float16", "bf16": "bfloat16"}
 
@@ -55,3 +55,13 @@ def rounded_products(draw: Draw) -> Iterator[Case]:
             steps = ((functions.MatMul(), 0, 1), (functions.ArithmeticAddition(activation="relu"), 3, 2))
             weights = draw.operand((depth, columns), values=convolution.unit_weights(depth))
             yield _with_precision(Case(fusions.Composite(steps), (rows, depth), weights, (rows, columns)), precision)
+
+
+@cases
+def filters_in_lower_precision(draw: Draw) -> Iterator[Case]:
+    """Sixteen bits hold small whole numbers exactly, so the sums must be as good as ever."""
+    for _ in draw.times(30, 600):
+        drawn = qdq.draw_filter(draw)
+        x, weights = (operand.shape for operand in drawn.operands[:2] if operand)
+        operands = Operand(x, values=integers(-2, 2)), constant(weights, values=integers(-1, 1))
+        yield Case(drawn.function, *operands, precision=draw.one_of("bf16", "fp16"))

@@ -29,7 +29,7 @@ def _quantized_filter_case(draw: Draw, float_case: Case) -> Case:
     return Case(Composite(steps), Operand(x, dtype), constant(weights, weights_type))
 
 
-def _draw_filter(draw: Draw) -> Case:
+def draw_filter(draw: Draw) -> Case:
     attributes = draw_filtering(draw, activation=draw.one_of(None, "relu", "relu6"))
     taps = draw.one_of((1, 1), (3, 3), (3, 3), (5, 5), draw.pair(1, 4))
     if draw.chance(0.4):
@@ -41,4 +41,4 @@ def _draw_filter(draw: Draw) -> Case:
 @cases
 def quantized_filters(draw: Draw) -> Iterator[Case]:
     for _ in draw.times(30, 1500):
-        yield _quantized_filter_case(draw, _draw_filter(draw))
+        yield _quantized_filter_case(draw, draw_filter(draw))

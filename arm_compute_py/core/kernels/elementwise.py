@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from arm_compute_py.core.banding import Banding
 from arm_compute_py.core.cpu import CpuCommand, CpuDevice, CpuVariant
-from arm_compute_py.core.data_types import FLOAT64
+from arm_compute_py.core.data_types import FLOAT64, INT8, UINT8
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernel import Kernel, Planner, map_views
 from arm_compute_py.core.kernels.cl_chain import chain_launch
@@ -16,6 +18,10 @@ from arm_compute_py.core.library import declared
 from arm_compute_py.core.opencl import FlatVariant, OpenClDevice
 from arm_compute_py.core.view import View
 from arm_compute_py.core.window import Window
+
+# A chain with fewer steps, or over fewer elements, does not repay a table.
+MIN_TABLE_STEPS = 3
+MIN_TABLE_ELEMENTS = 1024
 
 
 @dataclass(frozen=True)
@@ -79,7 +85,6 @@ class CpuElementwise(CpuVariant[ElementwiseKernel]):
             "output": strided_argument(output),
             "steps": [span_arguments(step, device) | {"operands": _operand_indices(step, values)} for step in steps],
         }
-        is_flat = output.shape[:-1] == (1,)
         cycles = output.size * sum(value.dtype.itemsize for value in values) / BYTES_PER_CYCLE
         planner.add(
             CpuCommand(
@@ -89,9 +94,63 @@ class CpuElementwise(CpuVariant[ElementwiseKernel]):
                 split_space(output, cycles, device),
                 scratch_bytes=len(values) * block_bytes,
                 in_place=kernel.in_place,
-                banding=Banding(operands[0], output, Window.covering(*output.shape), cycles) if is_flat else None,
+                banding=_banding(operands[0], output, cycles),
             )
         )
+
+
+@dataclass(frozen=True)
+class CpuByteTable(CpuVariant[ElementwiseKernel]):
+    """A chain from one tensor of bytes to another runs once, on all 256, and is then looked up."""
+
+    method = "byte_table"
+
+    def accepts(self, kernel: ElementwiseKernel, device: CpuDevice) -> bool:
+        if kernel.output.dtype not in (UINT8, INT8) or len(varying := _varying_inputs(kernel)) != 1:
+            return False
+        is_bytes = varying[0].dtype in (UINT8, INT8) and not varying[0].is_constant
+        return is_bytes and all(view.has_adjacent_columns for view in simplify([kernel.output, *varying]))
+
+    def cost(self, kernel: ElementwiseKernel, device: CpuDevice) -> float:
+        """Next to the chain's, which is zero."""
+        is_long = len(kernel.expression.steps()) >= MIN_TABLE_STEPS and kernel.output.size >= MIN_TABLE_ELEMENTS
+        return -1 if is_long else 1
+
+    def emit(self, kernel: ElementwiseKernel, planner: Planner[CpuDevice]) -> None:
+        [varying] = _varying_inputs(kernel)
+
+        def write(planner: Planner[Any], every_byte: View, table: View) -> None:
+            chain = map_views(kernel.expression, lambda view: every_byte if view == varying else view.restride((), ()))
+            planner.run(assignment(chain, table))
+
+        every_byte = View.adopting(np.arange(256).astype(varying.dtype))
+        output, source = simplify([kernel.output, varying])
+        arguments = {
+            "space": space_argument(output),
+            "input": strided_argument(source),
+            "output": strided_argument(output),
+            "table": planner.prepare("table", every_byte, every_byte.shape, write, output.dtype),
+        }
+        cycles = 4 * output.size / BYTES_PER_CYCLE
+        planner.add(
+            CpuCommand(
+                planner.device.kernel("byte_table"),
+                "ByteTableArguments",
+                arguments,
+                split_space(output, cycles, planner.device),
+                in_place=kernel.in_place,
+                banding=_banding(source, output, cycles),
+            )
+        )
+
+
+def _varying_inputs(kernel: ElementwiseKernel) -> list[View]:
+    """All but the constants that are one number."""
+    return [view for view in kernel.expression.inputs() if not view.is_constant or any(view.strides)]
+
+
+def _banding(source: View, output: View, cycles: float) -> Banding | None:
+    return Banding(source, output, Window.covering(*output.shape), cycles) if output.shape[:-1] == (1,) else None
 
 
 @dataclass(frozen=True)
@@ -105,4 +164,4 @@ class ClElementwise(FlatVariant[ElementwiseKernel]):
         planner.add(chain_launch(kernel.expression, kernel.output, self.group, kernel.in_place))
 
 
-ElementwiseKernel.variants += [CpuElementwise(), ClElementwise()]
+ElementwiseKernel.variants += [CpuElementwise(), CpuByteTable(), ClElementwise()]

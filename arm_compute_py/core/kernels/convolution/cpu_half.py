@@ -17,7 +17,7 @@ from arm_compute_py.core.window import ceil_div
 
 PRECISIONS = {"bfloat16": "bf16", "float16": "fp16"}
 # A float16 sum takes this many terms before it joins a float32 one. That bounds its error and its size.
-FLOAT16_BLOCK_WORDS = 64
+FLOAT16_BLOCK_WORDS = 32
 CONVERSION_CYCLES = 0.15
 
 
