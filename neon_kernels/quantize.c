@@ -3,10 +3,6 @@
 //   dequantize:  (x - beta) * alpha
 #include "requantize.h"
 
-INLINE vec clamp_or_lowest(vec x, Rounding rounding) {
-    return clamp_steps(vec_select(x == x, x, vec_splat(rounding.low)), rounding);
-}
-
 INLINE void quantize_bytes(int64_t count, uint8_t *output, const float *input, const float *parameters,
                            float lowest) {
     const float multiplier = parameters[0], zero_point = parameters[1];

@@ -35,3 +35,7 @@ INLINE void requantize(const Requantization *rule, OutputKind kind, ivec sums, v
                         kind == OUTPUT_INT32 ? (vec)sums : clamp_steps(steps, rule->rounding), count);
     }
 }
+
+INLINE vec clamp_or_lowest(vec x, Rounding rounding) {
+    return clamp_steps(vec_select(x == x, x, vec_splat(rounding.low)), rounding);
+}

@@ -47,6 +47,8 @@ class Resident(Storage):
     """A constant in a back end's own memory, usually packed."""
 
     memory: object = field(repr=False)
+    earlier_stage: "Resident | None" = field(default=None, repr=False)
+    """What it was packed from. The next plan finds this packing through that one, so it must live as long."""
 
 
 @dataclass(frozen=True)

@@ -101,6 +101,8 @@ class CommandPlanner:
     def _pack_now(self, source: View, result: View, write: Callable[[Planner[Any], View, View], None]) -> Resident:
         nbytes = result.storage.nbytes
         packed = Resident(nbytes, self._context.backend.allocate_weights(nbytes))
+        if isinstance(source.storage, Resident):
+            packed.earlier_stage = source.storage
         packer = CommandPlanner(self._context, packs_constants=False)
         packer.layer, packer._variant = self.layer, self._variant
         write(packer, source, replace(result, storage=packed))

@@ -18,6 +18,7 @@ from arm_compute_py.core.narrow import NarrowType, Twin, Widened, WidenedConstan
 from arm_compute_py.core.tensor_info import Shape, TensorInfo
 from arm_compute_py.core.view import Constant, Storage, View
 from arm_compute_py.runtime.integer_forms import integer_form
+from arm_compute_py.runtime.weights import derived_constant
 
 
 class Step(NamedTuple):
@@ -111,7 +112,7 @@ class Program:
         if (twin := Twin.of(view)) and (kind := twin.own_type()):
             return self.widen(self._copy(twin.view), kind)
         if isinstance(view.storage, Constant):
-            return View.of_array(view.value, view.quantization)
+            return derived_constant(view, "copy", lambda: View.of_array(view.value, view.quantization))
         copy = replace(View.empty(view.shape, view.dtype), quantization=view.quantization)
         self.place(view, copy)
         return copy

@@ -3,7 +3,11 @@
 import weakref
 from collections.abc import Callable, Hashable
 
-from arm_compute_py.core.view import Resident, View
+from arm_compute_py.core.view import Resident, Storage, View
+from arm_compute_py.runtime.cache import RecentlyUsed
+
+DERIVED_FROM_ONE_CONSTANT = 8
+_derived: weakref.WeakKeyDictionary[Storage, RecentlyUsed[View]] = weakref.WeakKeyDictionary()
 
 
 class WeightStore:
@@ -17,3 +21,10 @@ class WeightStore:
         if (found := self._packed.get(key)) is not None:
             return found
         return self._packed.setdefault(key, pack())
+
+
+def derived_constant(source: View, recipe: Hashable, make: Callable[[], View]) -> View:
+    """What lowering makes of a constant is the same constant in every plan, and so is packed once too."""
+    cache = _derived.setdefault(source.storage, RecentlyUsed(DERIVED_FROM_ONE_CONSTANT))
+    key = (source.dtype, source.shape, source.strides, source.offset, source.quantization, recipe)
+    return cache.get(key) or cache.put(key, make())

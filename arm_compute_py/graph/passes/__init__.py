@@ -14,6 +14,7 @@ from arm_compute_py.graph.passes.dead_nodes import remove_dead_nodes
 from arm_compute_py.graph.passes.normalization import fuse_normalizations
 from arm_compute_py.graph.passes.padding import fold_padding
 from arm_compute_py.graph.passes.products import fuse_products
+from arm_compute_py.graph.passes.projections import join_projections
 
 __all__ = ["optimize", "remove_dead_nodes"]
 
@@ -28,6 +29,7 @@ PASSES = (
     fuse_products,
     fuse_attention,
     remove_dead_nodes,
+    join_projections,
 )
 
 

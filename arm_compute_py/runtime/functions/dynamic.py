@@ -4,19 +4,17 @@ from dataclasses import dataclass
 
 from arm_compute_py.core.data_types import FLOAT32, INT32, UINT8
 from arm_compute_py.core.errors import Error, naming
-from arm_compute_py.core.kernels.expression import ADD, MULTIPLY, Expression, Operand, Operation, cast, compare, select
+from arm_compute_py.core.kernels.dynamic_quantization import DynamicQuantizationKernel
+from arm_compute_py.core.kernels.expression import ADD, MULTIPLY
 from arm_compute_py.core.tensor_info import Shape
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions.checks import checked_integers, require_float, require_shape, require_types
 from arm_compute_py.runtime.functions.convolution import FilterFunction
 from arm_compute_py.runtime.functions.integer_sums import BYTE_TYPES, add_integer_sums, multiply_bytes
-from arm_compute_py.runtime.functions.reduction import reduce
 from arm_compute_py.runtime.program import Program
 
 __all__ = ["DynamicConvolutionLayer", "DynamicMatMul", "DynamicQuantizationLayer"]
-
-DIVIDE = Operation("divide")
 
 
 class DynamicQuantizationLayer(Function):
@@ -34,20 +32,13 @@ class DynamicQuantizationLayer(Function):
 
     def lower(self, program: Program, x: View) -> tuple[View, View, View]:
         require_float(x=x)
-        zero = View.filled(0.0)
-        lowest, highest = (
-            Operation(name)(program.reshape(reduce(program, kind, x, range(x.rank)), ()) if x.size else zero, zero)
-            for name, kind in (("minimum", "min"), ("maximum", "max"))
-        )
-        step = DIVIDE(Operation("subtract")(highest, lowest), View.filled(255.0))
-        scale = program.compute(select(compare("equal", step, zero), View.filled(1.0), step))
-        zero_point = program.compute(_as_byte(DIVIDE(Operation("negate")(lowest), scale)))
-        offset = program.compute(cast(zero_point, FLOAT32))
-        return program.compute(_as_byte(ADD(Operation("round")(DIVIDE(x, scale)), offset))), scale, zero_point
-
-
-def _as_byte(steps: Operand) -> Expression:
-    return Expression(Operation("quantize_uint8", 1.0), (steps,), UINT8)
+        if x.size == 0:
+            return View.filled(0, x.shape, UINT8), View.filled(1.0), View.filled(0, dtype=UINT8)
+        dense = program.contiguous(x.permute(x.order))
+        steps, scale, zero_point = View.empty(x.shape, UINT8, x.order), View.empty(()), View.empty((), UINT8)
+        source, output = (view.restride((x.size,), (1,)) for view in (dense, steps))
+        program.add(DynamicQuantizationKernel(source, output, scale, zero_point))
+        return steps, scale, zero_point
 
 
 class DynamicMatMul(Function):

@@ -13,6 +13,7 @@ from arm_compute_py.core.view import Constant, View
 from arm_compute_py.runtime.functions.matrix import as_convolution, product_shape
 from arm_compute_py.runtime.functions.reduction import reduce
 from arm_compute_py.runtime.program import Program
+from arm_compute_py.runtime.weights import derived_constant
 
 BYTE_TYPES = (UINT8, INT8)
 SUBTRACT = Operation("subtract")
@@ -117,8 +118,12 @@ def _filter_sums(program: Program, kernel: IntegerConvolutionKernel) -> View:
     """Of the weights less their zero points, for each group and output channel."""
     weights = kernel.weights
     if isinstance(weights.storage, Constant):
-        zero_points = np.resize(kernel.weights_zero_points, weights.shape[:2])
-        sums = weights.value.sum(axis=(2, 3, 4), dtype=np.int64) - zero_points * kernel.taps * kernel.depth
-        return View.adopting(sums.astype(INT32))
+
+        def add_up() -> View:
+            zero_points = np.resize(kernel.weights_zero_points, weights.shape[:2])
+            sums = weights.value.sum(axis=(2, 3, 4), dtype=np.int64) - zero_points * kernel.taps * kernel.depth
+            return View.adopting(sums.astype(INT32))
+
+        return derived_constant(weights, ("filter sums", kernel.weights_zero_points), add_up)
     terms = program.compute(cast(kernel.centred_weights(weights), INT32))
     return reduce(program, "sum", terms, (2, 3, 4))[:, :, 0, 0, 0]

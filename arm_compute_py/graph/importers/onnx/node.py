@@ -70,6 +70,11 @@ class OnnxNode:
         """The contents of an input, if it is a constant of the file."""
         return value.constant.value if (value := self.input(index)) and value.constant else None
 
+    def operands_behind(self, value: Value | None, *functions: Function) -> tuple[Value | None, ...]:
+        """The inputs of the node that computes a value, if it is one of these. Otherwise there are none."""
+        producer = self.scope.source.producers.get(value)
+        return producer.inputs if producer and producer.function in functions else ()
+
     def emit(self, function: Function, *inputs: Any) -> None:
         """Compute the node's outputs, from its own inputs unless others are given."""
         count = function.output_count
@@ -102,6 +107,7 @@ class OnnxNode:
         ]
         added = scope.graph.add(function, *inputs, name=self.name, outputs=names)
         values = added if isinstance(added, tuple) else (added,)
+        scope.source.producers |= dict.fromkeys(values, scope.graph.nodes[-1])
         scope.values |= {name: value for name, value in zip(outputs, values, strict=True) if name}
         return added
 

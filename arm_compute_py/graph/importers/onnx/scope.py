@@ -19,7 +19,7 @@ from arm_compute_py.graph.importers.onnx.node import OnnxNode
 from arm_compute_py.graph.importers.onnx.operator import OPERATORS
 from arm_compute_py.graph.importers.onnx.tensors import element_type, read_constant, read_info, type_proto
 from arm_compute_py.graph.importers.support import CustomOperators, custom_function, refuse_unsupported
-from arm_compute_py.graph.nodes import Model, Value
+from arm_compute_py.graph.nodes import Model, Node, Value
 from arm_compute_py.runtime.functions import Copy
 
 MAX_NESTING = 24
@@ -56,6 +56,7 @@ class Source:
     def __init__(self, folder: Path | None, functions: Iterable[Any], custom: CustomOperators) -> None:
         self.folder = folder
         self.custom = custom
+        self.producers: dict[Value | None, Node] = {}
         self._functions = {(_domain(body.domain), body.name, body.overload): body for body in functions}
         self._small_constants: dict[object, View] = {}
 

@@ -24,6 +24,7 @@ from arm_compute_py.graph.importers.onnx.operator import (
 )
 from arm_compute_py.graph.importers.onnx.operators.elementwise import NUMBER_TYPES, like
 from arm_compute_py.graph.importers.onnx.tensors import element_type
+from arm_compute_py.graph.nodes import Value
 from arm_compute_py.runtime import functions
 from arm_compute_py.runtime.functions.checks import (
     checked_axes,
@@ -122,7 +123,6 @@ class Range(Operator):
         return program.compute(ADD(MULTIPLY(steps, scalar("delta", delta)), scalar("start", start)))
 
 
-@translates("Reshape")
 class Reshape(Movement):
     """A zero in the shape keeps the input's extent, unless `allowzero`."""
 
@@ -137,6 +137,33 @@ class Reshape(Movement):
                 raise Error(f"shape {extents} copies an axis that {x.shape} does not have")
             extents = tuple(extent or x.shape[axis] for axis, extent in enumerate(extents))
         return functions.ReshapeLayer(extents).lower(program, x)
+
+
+@translates("Reshape")
+def _reshape(node: OnnxNode) -> None:
+    """Exporters spell "keep this extent" as three nodes, which each new plan would have to work through."""
+    parts = node.operands_behind(node.input(1), functions.ConcatenateLayer(axis=0))
+    extents = [_spelled_extent(node, axis, part) for axis, part in enumerate(parts)]
+    reshape = Reshape.of(node)
+    if extents and None not in extents and len(node.inputs) == 2 and not reshape.allowzero:
+        node.emit(reshape, node.input(0), np.array(extents, INT64))
+    else:
+        node.emit(reshape)
+
+
+def _spelled_extent(node: OnnxNode, axis: int, part: Value | None) -> int | None:
+    """A constant, or 0 for Unsqueeze(Gather(Shape(x), axis))."""
+
+    def integer_in(value: Value | None, shape: Ints) -> int | None:
+        view = value.constant if value else None
+        return view.value.item() if view and view.shape == shape and view.dtype == INT64 else None
+
+    match node.operands_behind(part, Unsqueeze(), Unsqueeze(axes=(0,))):
+        case (extent, *axes) if all(integer_in(given, (1,)) == 0 for given in axes):
+            match node.operands_behind(extent, functions.Gather()):
+                case (shape, index) if integer_in(index, ()) == axis:
+                    return 0 if node.operands_behind(shape, Shape()) == (node.input(0),) else None
+    return integer_in(part, (1,))
 
 
 @translates("Squeeze")
