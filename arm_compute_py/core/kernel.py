@@ -11,8 +11,10 @@ from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar, cast
 
 from arm_compute_py.core.data_types import DataType
 from arm_compute_py.core.view import View
+from arm_compute_py.core.window import Window
 
 T = TypeVar("T")
+_PLAIN_TYPES = frozenset({int, float, bool, str, type(None), Window})
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,7 @@ class Variant(ABC, Generic[KernelT, DeviceT]):
     target: ClassVar[str]
     method: ClassVar[str]
 
-    @property
+    @cached_property
     def name(self) -> str:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         settings = ",".join(f"{name}={value}" for name, value in values.items() if value is not None)
@@ -141,11 +143,11 @@ def _collect_views(values: Iterable[Any], found: list[View]) -> None:
     # Planning spends much of its time here, mostly on numbers.
     for value in values:
         kind: type = type(value)
-        if kind is int:
+        if kind in _PLAIN_TYPES:
             continue
         if kind is View:
             found.append(value)
-        elif isinstance(value, tuple | list):
+        elif isinstance(value, (tuple, list)):
             _collect_views(value, found)
         elif isinstance(value, dict):
             _collect_views(value.values(), found)

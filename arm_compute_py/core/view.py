@@ -6,7 +6,7 @@ Permuting, slicing, broadcasting and most reshapes only make another view, so th
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -22,6 +22,8 @@ Index: TypeAlias = int | slice | None
 MAX_TENSOR_BYTES = 2**39
 # The most that NumPy broadcasts.
 MAX_AXES = 32
+# Planning asks the same questions of the same few layouts, in layer after layer.
+CACHED_LAYOUTS = 1024
 
 
 @dataclass(eq=False)
@@ -128,7 +130,7 @@ class View:
     @property
     def order(self) -> tuple[int, ...]:
         """The axes from the slowest in memory to the fastest."""
-        return tuple(sorted(range(self.rank), key=lambda axis: (-abs(self.strides[axis]), self.shape[axis] == 1)))
+        return _order(self.shape, self.strides)
 
     @property
     def extremes(self) -> tuple[int, int]:
@@ -139,12 +141,13 @@ class View:
 
     @property
     def is_contiguous(self) -> bool:
-        return self.size <= 1 or merge_axes([self])[1] == [(1,)]
+        return self.size <= 1 or _merged(self.shape, (self.strides,))[1] == ((1,),)
 
     @property
     def covers_storage(self) -> bool:
         """Whether this is the whole of its storage, with the axes in any order."""
-        return self.size * self.dtype.itemsize == self.storage.nbytes and self.permute(self.order).is_contiguous
+        size = self.size
+        return size * self.dtype.itemsize == self.storage.nbytes and (size <= 1 or _is_dense(self.shape, self.strides))
 
     @property
     def has_adjacent_columns(self) -> bool:
@@ -190,7 +193,7 @@ class View:
         """The same elements in C order under another shape of the same size, if strides can express that."""
         if self.size <= 1:
             return self.restride(shape, [1] * len(shape))
-        extents, (steps,) = merge_axes([self])
+        extents, (steps,) = _merged(self.shape, (self.strides,))
         runs = list(zip(extents, steps, strict=True))
         strides: list[int] = []
         remaining, stride = runs.pop()
@@ -239,9 +242,26 @@ class View:
 
 def merge_axes(views: Sequence[View]) -> tuple[Shape, list[Shape]]:
     """The fewest axes that walk views of one shape in the same order: their extents, and each view's strides."""
+    extents, strides = _merged(views[0].shape, tuple(view.strides for view in views))
+    return extents, list(strides)
+
+
+@lru_cache(CACHED_LAYOUTS)
+def _order(shape: Shape, strides: Shape) -> tuple[int, ...]:
+    return tuple(sorted(range(len(shape)), key=lambda axis: (-abs(strides[axis]), shape[axis] == 1)))
+
+
+@lru_cache(CACHED_LAYOUTS)
+def _is_dense(shape: Shape, strides: Shape) -> bool:
+    order = _order(shape, strides)
+    return _merged(tuple(shape[axis] for axis in order), (tuple(strides[axis] for axis in order),))[1] == ((1,),)
+
+
+@lru_cache(CACHED_LAYOUTS)
+def _merged(shape: Shape, layouts: tuple[Shape, ...]) -> tuple[Shape, tuple[Shape, ...]]:
     extents: list[int] = []
     axes: list[Shape] = []
-    for extent, *strides in zip(views[0].shape, *(view.strides for view in views), strict=True):
+    for extent, *strides in zip(shape, *layouts, strict=True):
         if extent == 1:
             continue
         if axes and all(outer == inner * extent for outer, inner in zip(axes[-1], strides, strict=True)):
@@ -250,7 +270,7 @@ def merge_axes(views: Sequence[View]) -> tuple[Shape, list[Shape]]:
         else:
             extents.append(extent)
             axes.append(tuple(strides))
-    return tuple(extents), [tuple(strides[index] for strides in axes) for index in range(len(views))]
+    return tuple(extents), tuple(tuple(strides[index] for strides in axes) for index in range(len(layouts)))
 
 
 def inverse_order(order: Sequence[int]) -> tuple[int, ...]:

@@ -1,6 +1,7 @@
 """The rectangle of its output that a CPU kernel computes."""
 
 import itertools
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -34,7 +35,8 @@ class Window(NamedTuple):
         return [Window(self.row_begin, self.row_end, begin, end) for begin, end in cuts]
 
 
-def _cut(begin: int, end: int, parts: int, step: int) -> list[tuple[int, int]]:
+@lru_cache(256)
+def _cut(begin: int, end: int, parts: int, step: int) -> tuple[tuple[int, int], ...]:
     steps = ceil_div(end - begin, step)
     parts = max(1, min(parts, steps))
-    return list(itertools.pairwise(min(begin + steps * part // parts * step, end) for part in range(parts + 1)))
+    return tuple(itertools.pairwise(min(begin + steps * part // parts * step, end) for part in range(parts + 1)))

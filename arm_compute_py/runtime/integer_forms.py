@@ -21,7 +21,7 @@ MAX_INTEGER_TERMS = 2**31 // 255**2
 
 def integer_form(kernel: Kernel) -> list[Kernel]:
     """The kernels that stand for it, which may be itself."""
-    if isinstance(kernel, ElementwiseKernel):
+    if isinstance(kernel, ElementwiseKernel) and any(map(Twin.of, kernel.expression.inputs())):
         expression = map_views(kernel.expression, _widened_in_place)
         return [replace(kernel, expression=expression) if fits_one_kernel(expression) else kernel]
     if type(kernel) is not ConvolutionKernel:

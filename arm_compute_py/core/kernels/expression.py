@@ -1,8 +1,8 @@
 """Trees of elementwise operations over views."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -41,19 +41,25 @@ class Expression:
 
     def steps(self) -> list["Expression"]:
         """The distinct subexpressions, each after its operands and this one last."""
-        return list(dict.fromkeys(node for node in self._walk() if isinstance(node, Expression)))
+        return [*dict.fromkeys(node for node in self._descendants if isinstance(node, Expression)), self]
 
     def inputs(self) -> list[View]:
-        return list(dict.fromkeys(node for node in self._walk() if isinstance(node, View)))
+        return list(self._inputs)
 
     def node_count(self) -> int:
         """Counts a shared subexpression each time that it appears."""
-        return sum(1 for _ in self._walk())
+        return len(self._descendants) + 1
 
-    def _walk(self) -> Iterator["Operand"]:
+    @cached_property
+    def _inputs(self) -> tuple[View, ...]:
+        return tuple(dict.fromkeys(node for node in self._descendants if isinstance(node, View)))
+
+    @cached_property
+    def _descendants(self) -> list["Operand"]:
+        nodes: list[Operand] = []
         for operand in self.operands:
-            yield from operand._walk() if isinstance(operand, Expression) else (operand,)
-        yield self
+            nodes += [*operand._descendants, operand] if isinstance(operand, Expression) else [operand]
+        return nodes
 
 
 Operand: TypeAlias = View | Expression

@@ -68,10 +68,12 @@ class Linker:
         if isinstance(value, CpuCommand):
             constants.append(member := self.command("", value))
             return member.kernel, member.arguments
-        if isinstance(value, Mapping):
-            return {name: self._with_addresses(item, constants) for name, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [self._with_addresses(item, constants) for item in value]
+        # Most are numbers, which are not worth a call.
+        convert = self._with_addresses
+        if isinstance(value, (list, tuple)):
+            return [item if type(item) is int else convert(item, constants) for item in value]
+        if isinstance(value, dict):
+            return {name: item if type(item) is int else convert(item, constants) for name, item in value.items()}
         return value
 
 

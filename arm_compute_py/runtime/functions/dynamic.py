@@ -82,9 +82,13 @@ class DynamicMatMul(Function):
         by_row, by_column = (*left.shape[:-1], 1), (*right.shape[:-2], 1, right.shape[-1])
         a_zero_point, a_scale = _fitted(by_row, a_zero_point=_upright(a_zero_point), a_scale=_upright(a_scale))
         b_zero_point, b_scale = _fitted(by_column, b_zero_point=b_zero_point, b_scale=b_scale)
-        scales = program.compute(MULTIPLY(a_scale, b_scale)) if a_scale and b_scale else a_scale or b_scale
-        product = multiply_bytes(program, left, right, a_zero_point, b_zero_point, scales)
-        product = program.compute(ADD(product, bias)) if bias else product
+        if bias and a_scale and b_scale:  # the bias takes a pass over the product anyway, which a_scale can join
+            product = multiply_bytes(program, left, right, a_zero_point, b_zero_point, b_scale)
+            product = program.compute(ADD(MULTIPLY(product, a_scale), bias))
+        else:
+            scales = program.compute(MULTIPLY(a_scale, b_scale)) if a_scale and b_scale else a_scale or b_scale
+            product = multiply_bytes(program, left, right, a_zero_point, b_zero_point, scales)
+            product = program.compute(ADD(product, bias)) if bias else product
         *batch, rows, columns = product.shape
         return program.reshape(product, (*batch, *[rows] * (a.rank > 1), *[columns] * (b.rank > 1)))
 
