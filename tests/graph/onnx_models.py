@@ -15,8 +15,8 @@ def normal(*shape, seed=0):
 
 def node(operator, inputs, outputs="y", **attributes):
     """Names are separated by spaces, and a dash is an operand that is left out."""
-    names = ["" if name == "-" else name for name in inputs.split()]
-    return helper.make_node(operator, names, outputs.split(), **attributes)
+    names = (["" if name == "-" else name for name in side.split()] for side in (inputs, outputs))
+    return helper.make_node(operator, *names, **attributes)
 
 
 def make_model(nodes, shapes, constants=None, opset=21):
@@ -25,10 +25,24 @@ def make_model(nodes, shapes, constants=None, opset=21):
         nodes,
         "model",
         [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape) for name, shape in shapes.items()],
-        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in nodes[-1].output],
+        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in nodes[-1].output if name],
         [numpy_helper.from_array(np.asarray(array), name) for name, array in (constants or {}).items()],
     )
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
+
+
+def model_of(nodes, inputs, constants=None, *, symbolic=False):
+    """For inputs like these arrays, of any types. It may use ONNX Runtime's own operators."""
+    model = make_model(nodes, {}, constants)
+    model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+    for name, array in inputs.items():
+        shape = [None] * array.ndim if symbolic else array.shape
+        model.graph.input.append(
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), shape)
+        )
+    for output in model.graph.output:
+        output.ClearField("type")
+    return model
 
 
 def save(model, folder):

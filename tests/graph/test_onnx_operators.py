@@ -12,6 +12,7 @@ from onnx.reference import ReferenceEvaluator
 from onnx_models import make_model, node, normal, run_onnxruntime, save
 
 import arm_compute_py as acl
+from arm_compute_py import backend
 
 small = st.integers(1, 3)
 pairs = st.tuples(small, small)
@@ -266,3 +267,16 @@ def test_refused_by_name(tmp_path, refused, cause):
     path = save(make_model([refused], {"x": (1, 1, 4, 4)}, {"one": np.array([1])}), tmp_path)
     with pytest.raises(acl.Error, match=f"model.onnx: .*'y': .*{cause}"):
         acl.load(path)
+
+
+@pytest.mark.parametrize(
+    "operator", ["Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh", "Expm1", "Log1p"]
+)
+def test_transcendentals_over_the_whole_range(operator):
+    sizes = np.concatenate([np.geomspace(1e-30, 1e38, 3000), np.linspace(0, 3, 3001), [88.5, 89.3, 95, np.inf, np.nan]])
+    x = np.concatenate([sizes, -sizes, 1 - sizes[:3000], 1 + sizes[:3000]]).astype(np.float32)
+    name = operator.lower()
+    with np.errstate(all="ignore"):
+        expected = getattr(np, f"arc{name[1:]}" if name[0] == "a" else name)(x.astype(float)).astype(np.float32)
+    [result] = backend.run_node(node(operator, "x"), [x], opset_version=29)
+    np.testing.assert_allclose(result, expected, rtol=1e-6, atol=0, strict=True)
