@@ -55,5 +55,11 @@ class TensorInfo:
     def nbytes(self) -> int:
         return math.prod(self.static_shape) * self.dtype.itemsize
 
+    def admits(self, shape: tuple[int | str, ...]) -> bool:
+        """Whether a tensor may have that shape."""
+        return len(shape) == len(self.shape) and all(
+            isinstance(wanted, str) or wanted == extent for wanted, extent in zip(self.shape, shape, strict=True)
+        )
+
     def __str__(self) -> str:
         return f"{self.dtype}{self.shape}"

@@ -13,6 +13,7 @@ from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.graph.network import Network, NetworkOptions
 from arm_compute_py.graph.nodes import Model, Node, Value
+from arm_compute_py.graph.streaming import Carried, StreamingNetwork
 from arm_compute_py.graph.tracer import Tracer
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.tensor import constant_view
@@ -30,6 +31,7 @@ class Graph:
         self.outputs: dict[str, Value] = {}
         self.nodes: list[Node] = []
         self.values: dict[str, Value] = {}
+        self.carried: dict[str, Carried] = {}
         self._tracer: Tracer | None = None
         self._traced_nodes = 0
 
@@ -73,6 +75,11 @@ class Graph:
         if self.outputs.setdefault(name or value.name, value) is not value:
             raise Error(f"two outputs are named {name or value.name!r}")
 
+    def carry(self, state: Value, following: Value, first: Any = None) -> None:
+        """Makes an input the network's state: it is `first`, or zeros, and then the last run's `following`."""
+        _look_up("input", self._own(state).name, self.inputs)
+        self.carried[state.name] = Carried(self._own(following), None if first is None else np.array(first))
+
     def info(self, value: Value) -> TensorInfo:
         """A value's shape and type, for inputs of fixed shapes."""
         value = self._own(value)
@@ -90,14 +97,29 @@ class Graph:
         *,
         outputs: Iterable[str] | None = None,
         input_shapes: Mapping[str, Sequence[int | str]] | None = None,
+        state: Mapping[str, str] | None = None,
         **options: Unpack[NetworkOptions],
     ) -> Network:
         """A network that computes `outputs`, which may be any values by name. The options are those of `acl.load`."""
-        chosen = self._default_outputs() if outputs is None else self._named_outputs(outputs)
+        paired = self._paired({} if state is None else state)
+        if outputs is None:
+            kept = {source.next for source in paired.values()}
+            chosen = {name: value for name, value in self._default_outputs().items() if value not in kept}
+        else:
+            chosen = self._named_outputs(outputs)
         if not chosen:
             raise Error("the graph has no outputs")
         model = Model(dict(self.inputs), list(self.nodes), chosen)
-        return Network(model, self._resized_inputs({} if input_shapes is None else input_shapes), **options)
+        infos, carried = self._resized_inputs({} if input_shapes is None else input_shapes), self.carried | paired
+        return StreamingNetwork(model, infos, carried, **options) if carried else Network(model, infos, **options)
+
+    def _paired(self, state: Mapping[str, str]) -> dict[str, Carried]:
+        if not isinstance(state, Mapping):
+            raise Error(f"state is {state!r}, expected a dict that has an output's name for each input of state")
+        return {
+            _look_up("input", name, self.inputs).name: Carried(self._named_outputs([following])[following])
+            for name, following in state.items()
+        }
 
     def _resized_inputs(self, shapes: Mapping[str, Sequence[int | str]]) -> dict[str, TensorInfo]:
         if not isinstance(shapes, Mapping):

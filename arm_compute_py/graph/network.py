@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, Self, TypedDict
 
+from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.errors import Error, naming, require_choice, require_instance
 from arm_compute_py.core.tensor_info import Shape, TensorInfo
 from arm_compute_py.core.view import View
@@ -52,6 +53,8 @@ class Network:
         if preprocess is not None:
             require_instance("preprocess", preprocess, Preprocess)
         self.inputs = dict(inputs)
+        self._fed = dict(inputs)
+        """The inputs of its plans, which include any state."""
         self.preprocess = preprocess
         self._context = _choose_context("cpu" if target == "auto" and context is None else target, threads, context)
         self.precision = precision or self._context.precision
@@ -68,7 +71,7 @@ class Network:
 
         cpu = self._context
         with suppress(Error):
-            if opencl := faster_opencl(cpu, self._lower, self.inputs):
+            if opencl := faster_opencl(cpu, self._lower, self._fed):
                 self._context = opencl
                 self.replan()
                 return True
@@ -79,7 +82,7 @@ class Network:
         """Plans afresh, with the variants that the context would choose now."""
         self._executor = Executor(self._context, self.precision, optimize=self._optimize)
         self._first_stages: RecentlyUsed[Stage] = RecentlyUsed(CACHED_PLANS)
-        first = self._first_stage() if all(info.is_static for info in self.inputs.values()) else None
+        first = self._first_stage() if all(info.is_static for info in self._fed.values()) else None
         self._only_plan = first.plan if first and first.is_last else None
 
     @property
@@ -95,23 +98,50 @@ class Network:
 
     @cached_property
     def outputs(self) -> dict[str, TensorInfo]:
+        return self._output_infos()
+
+    def _output_infos(self) -> dict[str, TensorInfo]:
         if self._only_plan:
             return self._only_plan.outputs
         declared = {name: info for name, info in self._declared.items() if info}
-        if len(declared) == len(self.model.outputs) and not self._resized:
+        is_declared = len(declared) == len(self.model.outputs)
+        if is_declared and not self._resized:
             return declared
-        small, large = (self._probe(extent) for extent in PROBE_EXTENTS)
+        try:
+            small, large = (self._probe(extent) for extent in PROBE_EXTENTS)
+        except Error:
+            # What the model declares still holds if only symbolic dimensions were fixed.
+            sources = self.model.inputs.items()
+            if is_declared and all(value.info and value.info.admits(self._fed[name].shape) for name, value in sources):
+                return declared
+            raise
         return {name: self._generalized(name, small[name], large[name]) for name in small}
 
     def run(self, inputs: Any, *, out: Any = None) -> dict[str, Any]:
         """Fresh outputs by name, in the model's order. A lone input, or `out` for a lone output, may be passed bare."""
         operands = self._operands(inputs)
-        targets = None if out is None else _by_name("output", out, self._declared, required=False)
+        targets = None if out is None else by_name("output", out, self._declared, required=False)
         if self._only_plan:
             results = self._only_plan.run(operands, targets)
         else:
             results = self._executor.run(self._stage_for(operands), operands, targets)
         return dict(zip(self._declared, results, strict=True))
+
+    @property
+    def state(self) -> dict[str, Array]:
+        """Copies of what it remembers between runs, by name. Most networks remember nothing."""
+        return {}
+
+    def reset(self, state: Mapping[str, Any] | None = None) -> None:
+        """Starts a stream afresh, from the first state or from the parts of `state` that are given."""
+        if state:
+            raise Error("the network has no state")
+
+    def fork(self) -> Self:
+        """A network that shares the weights and the plans, and has a fresh state of its own."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _model=self.model)  # which refuses a closed network
+        return twin
 
     def prepare(self, inputs: Any) -> tuple[Plan, list[Any]]:
         """The plan that `run` uses for these inputs, and its operands. Of several plans, it is the longest."""
@@ -156,7 +186,7 @@ class Network:
         self.replan()
 
     def _operands(self, inputs: Any) -> list[Any]:
-        operands = _by_name("input", inputs, self.inputs)
+        operands = by_name("input", inputs, self.inputs)
         if not self.preprocess:
             return operands
         infos = self.inputs.values()
@@ -164,7 +194,7 @@ class Network:
 
     def _stage_for(self, operands: Sequence[Any]) -> Stage:
         shapes = []
-        for (name, info), given in zip(self.inputs.items(), operands, strict=True):
+        for (name, info), given in zip(self._fed.items(), operands, strict=True):
             operand = as_operand(given, f"input {name!r}")
             if operand is None or operand.dtype != info.dtype:
                 found = None if operand is None else f"{operand.dtype}{operand.shape}"
@@ -173,25 +203,23 @@ class Network:
         return self._first_stage(shapes)
 
     def _first_stage(self, shapes: Sequence[Shape] | None = None) -> Stage:
-        key = tuple(info.static_shape for info in self.inputs.values()) if shapes is None else tuple(map(tuple, shapes))
+        key = tuple(info.static_shape for info in self._fed.values()) if shapes is None else tuple(map(tuple, shapes))
         if (stage := self._first_stages.get(key)) is None:
             self._check_shapes(key)
             stage = self._first_stages.put(key, self._executor.first_stage(self.model, self._views(key).values()))
         return stage
 
     def _check_shapes(self, shapes: Sequence[Shape]) -> None:
-        if len(shapes) != len(self.inputs):
-            raise Error(f"got {len(shapes)} shapes, expected one for each of {list(self.inputs)}")
-        for (name, info), shape in zip(self.inputs.items(), shapes, strict=True):
-            if len(shape) != len(info.shape) or any(
-                isinstance(wanted, int) and wanted != extent for wanted, extent in zip(info.shape, shape, strict=True)
-            ):
+        if len(shapes) != len(self._fed):
+            raise Error(f"got {len(shapes)} shapes, expected one for each of {list(self._fed)}")
+        for (name, info), shape in zip(self._fed.items(), shapes, strict=True):
+            if not info.admits(shape):
                 raise Error(f"input {name!r} has shape {shape}, expected {info.shape}")
 
     def _views(self, shapes: Sequence[Shape]) -> dict[str, View]:
         return {
             name: View.of_info(TensorInfo(shape, info.dtype, info.quantization))
-            for (name, info), shape in zip(self.inputs.items(), shapes, strict=True)
+            for (name, info), shape in zip(self._fed.items(), shapes, strict=True)
         }
 
     def _lower(self, shapes: Sequence[Shape]) -> tuple[Program, dict[str, View], dict[str, Result]]:
@@ -205,14 +233,14 @@ class Network:
     def _probe(self, symbolic_extent: int) -> dict[str, TensorInfo]:
         shapes = [
             tuple(extent if isinstance(extent, int) else symbolic_extent for extent in info.shape)
-            for info in self.inputs.values()
+            for info in self._fed.values()
         ]
         with naming("the outputs' shapes are unknown until input_shapes= fixes the inputs'"):
             return {name: result.info for name, result in self._lower(shapes)[2].items()}
 
     def _generalized(self, name: str, small: TensorInfo, large: TensorInfo) -> TensorInfo:
         """A dimension that varies takes the inputs' own symbol, where there is no doubt that it is that one."""
-        symbols = {extent for info in self.inputs.values() for extent in info.shape if isinstance(extent, str)}
+        symbols = {extent for info in self._fed.values() for extent in info.shape if isinstance(extent, str)}
         known: dict[tuple[int | str, ...], str] = {PROBE_EXTENTS: symbols.pop()} if len(symbols) == 1 else {}
         shape = [
             first if first == second else known.get((first, second), f"{name}:{axis}")
@@ -231,7 +259,7 @@ def _choose_context(target: str | None, threads: int | None, context: Context | 
     return context
 
 
-def _by_name(kind: str, given: Any, names: Mapping[str, object], *, required: bool = True) -> list[Any]:
+def by_name(kind: str, given: Any, names: Mapping[str, object], *, required: bool = True) -> list[Any]:
     if not isinstance(given, Mapping):
         if len(names) != 1:
             raise Error(f"the network has the {kind}s {list(names)}, expected a dict of them by name")
