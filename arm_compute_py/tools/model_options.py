@@ -17,7 +17,7 @@ NORMALIZATION = ("scale", "mean", "std")
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help="an .onnx file, or ncnn's .param with its .bin beside it")
+    parser.add_argument("model", help="an .onnx or a .tflite file, or ncnn's .param with its .bin beside it")
     parser.add_argument(
         "--input-shape",
         type=_named_shape,
