@@ -26,3 +26,11 @@ def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def is_same_file(one: str | os.PathLike[str], other: str | os.PathLike[str]) -> bool:
+    """Whether writing one would replace the other."""
+    try:
+        return Path(os.path.realpath(one)).samefile(os.path.realpath(other))
+    except OSError:
+        return False

@@ -3,7 +3,6 @@
 import io
 import os
 import zipfile
-import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from arm_compute_py.core.files import write_atomically
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.graph import Preprocess
 from arm_compute_py.graph.graph import read_array
+from arm_compute_py.graph.samples import read_archive
 
 
 def read_inputs(
@@ -72,22 +72,13 @@ def _split_source(source: str, inputs: Mapping[str, TensorInfo]) -> tuple[str | 
 def _contents(name: str | None, path: Path, inputs: Mapping[str, TensorInfo]) -> list[tuple[str | None, Array | Path]]:
     if path.suffix.lower() != ".npz":
         return [(name, read_array(path) if path.suffix.lower() == ".npy" else path)]
-    arrays = _read_archive(path)
+    arrays = read_archive(path)
     wanted = list(inputs) if name is None else [name]
     if matching := [key for key in wanted if key in arrays]:
         return [(key, arrays[key]) for key in matching]
     if len(arrays) != 1:
         raise Error(f"{path}: holds {_listed(arrays) or 'nothing'}, expected arrays named {_listed(wanted)}")
     return [(name, array) for array in arrays.values()]
-
-
-def _read_archive(path: Path) -> dict[str, Array]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            members = [name for name in archive.namelist() if name.endswith(".npy")]
-            return {name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name)) for name in members}
-    except (OSError, ValueError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
-        raise Error(f"{path}: cannot be read as a .npz file: {error}") from error
 
 
 def _listed(names: Iterable[str]) -> str:

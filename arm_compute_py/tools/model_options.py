@@ -6,10 +6,11 @@ import re
 
 from arm_compute_py.core.errors import Error, naming
 from arm_compute_py.core.tensor_info import Shape
-from arm_compute_py.graph import Network, Preprocess
+from arm_compute_py.graph import Graph, Network, Preprocess
 from arm_compute_py.graph.importers import read_graph
 from arm_compute_py.graph.network import NetworkOptions
 from arm_compute_py.graph.preprocess import CHANNEL_ORDERS, FITS, INTERPOLATIONS, LAYOUTS
+from arm_compute_py.runtime.context import PRECISIONS
 from arm_compute_py.tools.options import add_context_options, context_from, positive_integer
 
 PRESETS = {"plain": Preprocess(), "imagenet": Preprocess.imagenet()}
@@ -18,6 +19,15 @@ NORMALIZATION = ("scale", "mean", "std")
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="an .onnx or a .tflite file, or ncnn's .param with its .bin beside it")
+    add_input_shape_option(parser)
+    parser.add_argument(
+        "--output", action="append", metavar="NAME", help="any tensor, instead of the model's outputs; may be repeated"
+    )
+    add_context_options(parser, targets="cpu, opencl, or auto for the faster")
+    parser.add_argument("--tuner-file", metavar="FILE", help="for tuning results (default: one in the cache folder)")
+
+
+def add_input_shape_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--input-shape",
         type=_named_shape,
@@ -26,23 +36,26 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         metavar="[NAME=]SHAPE",
         help="another shape for an input, such as 1,3,320,320; may be repeated",
     )
-    parser.add_argument(
-        "--output", action="append", metavar="NAME", help="any tensor, instead of the model's outputs; may be repeated"
-    )
-    add_context_options(parser, targets="cpu, opencl, or auto for the faster")
-    parser.add_argument("--tuner-file", metavar="FILE", help="for tuning results (default: one in the cache folder)")
 
 
-def network_from(arguments: argparse.Namespace) -> Network:
-    placement: NetworkOptions = {"target": arguments.target, "threads": arguments.threads}
+def add_precision_option(parser: argparse.ArgumentParser, scope: str) -> None:
+    parser.add_argument("--precision", choices=[name for name in PRECISIONS if name], help=scope)
+
+
+def network_from(arguments: argparse.Namespace, precision: str | None = None) -> Network:
+    options: NetworkOptions = {"target": arguments.target, "threads": arguments.threads}
     if arguments.target != "auto" or arguments.tuner_file:
-        placement = {"context": context_from(arguments, tuner_file=arguments.tuner_file)}
+        options = {"context": context_from(arguments, tuner_file=arguments.tuner_file)}
+    options["precision"] = precision
     graph = read_graph(arguments.model)
     with naming(arguments.model):
-        if len(graph.inputs) != 1 and any(not name for name, _ in arguments.input_shape):
-            raise Error(f"has the inputs {list(graph.inputs)}, expected --input-shape NAME=SHAPE")
-        shapes = {name or next(iter(graph.inputs)): shape for name, shape in arguments.input_shape}
-        return graph.finalize(outputs=arguments.output, input_shapes=shapes, **placement)
+        return graph.finalize(outputs=arguments.output, input_shapes=input_shapes_from(arguments, graph), **options)
+
+
+def input_shapes_from(arguments: argparse.Namespace, graph: Graph) -> dict[str, Shape]:
+    if len(graph.inputs) != 1 and any(not name for name, _ in arguments.input_shape):
+        raise Error(f"has the inputs {list(graph.inputs)}, expected --input-shape NAME=SHAPE")
+    return {name or next(iter(graph.inputs)): shape for name, shape in arguments.input_shape}
 
 
 def add_input_arguments(parser: argparse.ArgumentParser) -> None:
