@@ -9,7 +9,10 @@ from arm_compute_py.graph import (
     SessionOptions,
     Stream,
     SubStream,
+    compare,
     load,
+    profile,
+    quantize,
     tune,
 )
 from arm_compute_py.runtime import Context, Function, Tensor
@@ -30,6 +33,9 @@ __all__ = [
     "SubStream",
     "Tensor",
     "TensorInfo",
+    "compare",
     "load",
+    "profile",
+    "quantize",
     "tune",
 ]

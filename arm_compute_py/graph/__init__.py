@@ -1,10 +1,13 @@
 """Whole networks: building, importing, rewriting and running them."""
 
+from arm_compute_py.graph.comparison import compare
 from arm_compute_py.graph.graph import Graph
 from arm_compute_py.graph.importers import load
 from arm_compute_py.graph.network import Network
 from arm_compute_py.graph.nodes import Node, Value
 from arm_compute_py.graph.preprocess import Preprocess
+from arm_compute_py.graph.profiling import profile
+from arm_compute_py.graph.quantizer import quantize
 from arm_compute_py.graph.session import InferenceSession, SessionOptions
 from arm_compute_py.graph.stream import Stream, SubStream
 from arm_compute_py.graph.tuning import tune
@@ -19,6 +22,9 @@ __all__ = [
     "Stream",
     "SubStream",
     "Value",
+    "compare",
     "load",
+    "profile",
+    "quantize",
     "tune",
 ]
