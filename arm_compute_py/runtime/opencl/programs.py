@@ -14,7 +14,7 @@ from arm_compute_py.core.files import write_atomically
 from arm_compute_py.runtime.opencl.devices import pyopencl
 from arm_compute_py.runtime.opencl.driver import Driver
 
-BUILD_OPTIONS = b"-cl-std=CL1.2"
+BUILD_OPTIONS = b"-cl-std=CL1.2 -w"  # some drivers print a count of their warnings to standard error
 MAX_FOLDER_BYTES = 256 << 20
 DIGEST_BYTES = hashlib.sha256().digest_size
 
