@@ -80,6 +80,12 @@ INLINE vec load_bias(const Panel *panel, int v, int vectors) {
     return bias;
 }
 
+INLINE void clear_sums(Sums sums, int rows, int vectors) {
+    UNROLL for (int r = 0; r < rows; r++) {
+        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = vec_zero();
+    }
+}
+
 INLINE void start_sums(const Panel *panel, Sums sums, int64_t first_row, int rows, int vectors) {
     if (!IS_INTEGER && panel->partials) {
         UNROLL for (int r = 0; r < rows; r++) {
@@ -139,8 +145,9 @@ INLINE void finish_integer_tile(const Panel *panel, Sums sums, int64_t first_row
         store_bytes(panel, OUTPUT_BYTES_AFTER_ADD, sums, first_row, rows, vectors);
     } else {
         Sums spilled;
-        UNROLL for (int i = 0; i < rows * vectors; i++) spilled[i / vectors][i % vectors] =
-            sums[i / vectors][i % vectors];
+        UNROLL for (int r = 0; r < rows; r++) {
+            UNROLL for (int v = 0; v < vectors; v++) spilled[r][v] = sums[r][v];
+        }
         requantize_tile(panel, spilled[0], first_row, rows);
     }
 }
@@ -154,8 +161,9 @@ INLINE void finish_tile(const Panel *panel, Sums sums, int64_t first_row, int ro
     if (PRODUCT == PRODUCT_FLOAT16) {
         Sums starts;
         start_sums(panel, starts, first_row, rows, vectors);
-        UNROLL for (int i = 0; i < rows * vectors; i++) sums[i / vectors][i % vectors] =
-            vec_sum_halves(sums[i / vectors][i % vectors]) + starts[i / vectors][i % vectors];
+        UNROLL for (int r = 0; r < rows; r++) {
+            UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = vec_sum_halves(sums[r][v]) + starts[r][v];
+        }
     }
 #endif
     const int64_t last = panel->columns - (vectors - 1) * LANES;
@@ -169,7 +177,7 @@ INLINE void multiply_tile(const Panel *panel, int64_t first_row, Lookahead ahead
     const int height = round_to_row_step(rows);
     Sums sums;
     if (PRODUCT == PRODUCT_FLOAT16)
-        memset(sums, 0, sizeof sums);
+        clear_sums(sums, height, vectors);
     else
         start_sums(panel, sums, first_row, height, vectors);
     rearrange(sums, height, vectors);

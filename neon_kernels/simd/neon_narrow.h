@@ -41,15 +41,21 @@ INLINE vec vec_dot_int8(vec sum, vec a, vec b) {
     return (vec)vdotq_s32((int32x4_t)sum, (int8x16_t)b, (int8x16_t)a);
 }
 
+// With the intrinsics for this and for float16, GCC keeps each sum in two types, and copies between them.
+#define SDOT_LANE(sum, b, a, lane)                                                                           \
+    ({ __asm__("sdot %0.4s, %1.16b, %2.4b[%3]" : "+w"(sum) : "w"(b), "w"(a), "i"(lane)); })
+
 INLINE vec vec_dot_int8_lane(vec sum, vec a, int lane, vec b) {
-    return (vec)BY_LANE(vdotq_laneq_s32, (int32x4_t)sum, (int8x16_t)b, (int8x16_t)a, lane, 0, 1);
+    BY_LANE(SDOT_LANE, sum, b, a, lane, 0, 1);
+    return sum;
 }
 #endif
 
 #ifdef __ARM_FEATURE_FP16_VECTOR_ARITHMETIC
 #define HAS_FMA_F16
 INLINE vec vec_fma_f16(vec sum, vec a, vec b) {
-    return (vec)vfmaq_f16((float16x8_t)sum, (float16x8_t)a, (float16x8_t)b);
+    __asm__("fmla %0.8h, %1.8h, %2.8h" : "+w"(sum) : "w"(a), "w"(b));
+    return sum;
 }
 
 INLINE vec vec_sum_halves(vec sum) {
