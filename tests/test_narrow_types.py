@@ -107,6 +107,30 @@ def test_a_sum_too_long_for_int32_is_still_right():
     np.testing.assert_allclose(result, [[40_000]], rtol=1e-4)
 
 
+def test_a_layer_refuses_another_quantization_than_it_was_planned_for():
+    layer = functions.ActivationLayer().configure(PICTURE)
+    layer.run(random_bytes(PICTURE.shape, quantization=Q([0.1], -3, axis=1)))
+    with pytest.raises(acl.Error, match=r"input 'x' has .*0\.25.*, expected"):
+        layer.run(random_bytes(PICTURE.shape, quantization=Q(0.25, -3)))
+
+
+@pytest.mark.parametrize("rounding", range(3))
+def test_folding_layers_together_keeps_the_types_that_they_ask_for(rounding):
+    asked = [{"output_quantization": Q(0.5, 128)} if index == rounding else {} for index in range(3)]
+    x = np.random.default_rng(0).standard_normal((1, 3, 3, 2), np.float32)
+    layers = [
+        (functions.PadLayer(((0, 0), (1, 1), (1, 1), (0, 0)), **asked[0]), []),
+        (functions.ConvolutionLayer(**asked[1]), [np.float32([2, 1]).reshape(1, 1, 1, 2)]),
+        (functions.ScaleLayer(**asked[2]), [np.float32([3])]),
+    ]
+    stream, expected = acl.Stream(acl.TensorInfo(x.shape)), acl.Tensor(x)
+    for function, constants in layers:
+        stream << function.bind(*constants)
+        expected = function(expected, *constants)
+    [result] = stream.finalize().run(x).values()
+    np.testing.assert_array_equal(result, expected.numpy(), strict=True)
+
+
 def test_bfloat16_arrays_go_in_and_come_out(context):
     a, b = np.arange(12).reshape(2, 2, 3).astype(ml_dtypes.bfloat16)
     product = functions.MatMul(transpose_b=True)(a, b, context=context)

@@ -26,7 +26,10 @@ class QuantizationInfo:
             raise Error(f"zero_point is {zero_point!r}, expected one integer or one for each scale")
         object.__setattr__(self, "scales", tuple(scales))
         object.__setattr__(self, "zero_points", tuple(zero_points * (len(scales) // len(zero_points))))
-        object.__setattr__(self, "axis", axis)
+        if not isinstance(axis, int | np.integer):
+            raise Error(f"axis is {axis!r}, expected an integer")
+        # With one scale the axis means nothing, and must not make two of these differ.
+        object.__setattr__(self, "axis", int(axis) if len(scales) > 1 else 0)
 
     @property
     def per_channel(self) -> bool:

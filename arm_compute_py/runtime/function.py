@@ -71,6 +71,10 @@ class Function(ABC):
         return 1
 
     @property
+    def chooses_output_type(self) -> bool:
+        return bool(self.output_quantization or self.output_dtype)
+
+    @property
     def static_inputs(self) -> Sequence[int]:
         """The positions of the inputs whose values `lower` reads, such as a shape."""
         return ()
@@ -133,13 +137,13 @@ class Function(ABC):
         if self.narrow_types == "own":
             return _as_tuple(self.lower(program, *operands))
         leading = leading_type(operands)
-        if self.narrow_types == "move" and not (self.output_quantization or self.output_dtype) and can_move(operands):
+        if self.narrow_types == "move" and not self.chooses_output_type and can_move(operands):
             return tuple(tagged(result, leading) for result in _as_tuple(self.lower(program, *operands)))
         names = (_operand_name(type(self), index) for index in range(len(operands)))
         results = _as_tuple(self.lower(program, *widen_operands(program, names, operands)))
         leading = None if self.narrow_types == "widen_inputs" else leading
         kind = result_type(leading, self.output_dtype, self.output_quantization, self.default_quantization)
-        if (self.output_quantization or self.output_dtype) and not any(map(is_real, results)):
+        if self.chooses_output_type and not any(map(is_real, results)):
             raise Error("no result is a real number, expected no output_quantization or output_dtype")
         return tuple(narrowed(program, result, kind) for result in results)
 

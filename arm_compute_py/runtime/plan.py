@@ -8,6 +8,7 @@ import numpy as np
 
 from arm_compute_py.core.data_types import Array, DataType, contiguous_array
 from arm_compute_py.core.errors import Error, naming
+from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.tensor_info import Shape
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime import passes
@@ -29,6 +30,7 @@ class _Port(NamedTuple):
     name: str
     shape: Shape
     dtype: DataType
+    quantization: QuantizationInfo | None = None
 
 
 class Plan:
@@ -58,7 +60,9 @@ class Plan:
         self.input_storages = [view.storage for view in inputs.values()]
         self.output_storages = [view.storage for view in targets]
         self._link()
-        self._input_ports = [_Port(f"input {name!r}", view.shape, view.dtype) for name, view in inputs.items()]
+        self._input_ports = [
+            _Port(f"input {name!r}", view.shape, view.dtype, view.quantization) for name, view in inputs.items()
+        ]
         self._output_ports = [_Port(f"output {name!r}", view.shape, view.dtype) for name, view in ends]
         self._truncated = list(counts)
 
@@ -89,6 +93,8 @@ class Plan:
                 if flags.c_contiguous and flags.aligned:
                     sources.append(operand)
                     continue
+            if port.quantization and isinstance(operand, Tensor):
+                _check_quantization(operand, port)
             if type(operand) is Tensor and _is_on_device(operand, port):
                 gives_tensors = True
                 sources.append(operand.data)
@@ -157,6 +163,11 @@ def _checked(operand: Array | Tensor | None, port: _Port) -> Data:
     if operand.shape != port.shape or operand.dtype != port.dtype:
         raise Error(f"{port.name} is {operand.dtype}{operand.shape}, expected {port.dtype}{port.shape}")
     return operand.data if isinstance(operand, Tensor) else operand
+
+
+def _check_quantization(operand: Tensor, port: _Port) -> None:
+    if operand.info.quantization not in (None, port.quantization):
+        raise Error(f"{port.name} has {operand.info.quantization}, expected {port.quantization}")
 
 
 def _checked_output(given: object, port: _Port) -> Data:

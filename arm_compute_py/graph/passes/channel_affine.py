@@ -30,6 +30,8 @@ def _fold(producer: Node, follower: Node) -> Node | None:
     convolution, affine = producer.function, follower.function
     if not (isinstance(convolution, FilterFunction) and isinstance(affine, ScaleLayer | BatchNormalizationLayer)):
         return None
+    if convolution.chooses_output_type or affine.chooses_output_type:
+        return None
     operands, vectors = _constant_operands(producer), _constant_operands(follower)
     if convolution.activation or convolution.layout != affine.layout or not operands or not vectors:
         return None

@@ -25,7 +25,7 @@ def _fold(producer: Node, node: Node) -> Node:
         return node
     if len(producer.inputs) != 1 or not pad.adds_only_zeros or len(pad.padding) != 4:
         return node
-    if convolution.layout not in LAYOUTS or convolution.padding in ("same", "same_lower"):
+    if pad.chooses_output_type or convolution.layout not in LAYOUTS or convolution.padding in ("same", "same_lower"):
         return node
 
     # Amounts that are wrong stay as they are, so that lowering says so, and in which layer.

@@ -130,7 +130,7 @@ class DynamicConvolutionLayer(FilterFunction):
             raise Error("an operand is a quantized Tensor, expected plain bytes. `ConvolutionLayer` takes those")
         require_types(BYTE_TYPES, x=x, x_zero_point=x_zero_point)
         require_types(BYTE_TYPES, weights=weights, weights_zero_point=weights_zero_point)
-        if self.activation or self.output_quantization or self.output_dtype:
+        if self.activation or self.chooses_output_type:
             raise Error("the result is int32, expected no activation, output_quantization or output_dtype")
         [groups] = checked_integers("groups", self.groups, 1, minimum=1)
         kernel, output = self.convolution(x, weights, None, groups, INT32)

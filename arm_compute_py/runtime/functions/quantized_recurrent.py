@@ -66,7 +66,7 @@ class QLSTMLayer(LSTMLayer):
     ) -> tuple[View, ...]:
         if hidden is None or cell is None:
             raise Error("hidden or cell is missing, expected both, since the results are quantized like them")
-        if self.output_quantization or self.output_dtype:
+        if self.chooses_output_type:
             raise Error(
                 "the results are quantized like hidden and cell, expected no output_quantization or output_dtype"
             )
