@@ -60,6 +60,7 @@ class Network:
         self.precision = precision or self._context.precision
         self._optimize = optimize
         self._resized = any(value.info != inputs[name] for name, value in model.inputs.items())
+        self._resizable = {name for name, value in model.inputs.items() if value.is_resizable and not self._resized}
         self._declared = {name: value.info for name, value in model.outputs.items()}
         self._model: Model | None = passes.optimize(model) if optimize else passes.remove_dead_nodes(model)
         if not (target == "auto" and self._moves_to_opencl()):
@@ -121,7 +122,7 @@ class Network:
         """Fresh outputs by name, in the model's order. A lone input, or `out` for a lone output, may be passed bare."""
         operands = self._operands(inputs)
         targets = None if out is None else by_name("output", out, self._declared, required=False)
-        if self._only_plan:
+        if self._only_plan and not (self._resizable and self._has_other_shapes(operands)):
             results = self._only_plan.run(operands, targets)
         else:
             results = self._executor.run(self._stage_for(operands), operands, targets)
@@ -192,6 +193,10 @@ class Network:
         infos = self.inputs.values()
         return [self.preprocess.for_input(value, info) for value, info in zip(operands, infos, strict=True)]
 
+    def _has_other_shapes(self, operands: Sequence[Any]) -> bool:
+        pairs = zip(operands, self._fed.values(), strict=True)
+        return any(getattr(operand, "shape", None) != info.shape for operand, info in pairs)
+
     def _stage_for(self, operands: Sequence[Any]) -> Stage:
         shapes = []
         for (name, info), given in zip(self._fed.items(), operands, strict=True):
@@ -213,7 +218,8 @@ class Network:
         if len(shapes) != len(self._fed):
             raise Error(f"got {len(shapes)} shapes, expected one for each of {list(self._fed)}")
         for (name, info), shape in zip(self._fed.items(), shapes, strict=True):
-            if not info.admits(shape):
+            is_resized = name in self._resizable and len(shape) == len(info.shape) > 2 and shape[0] == info.shape[0]
+            if not (is_resized or info.admits(shape)):
                 raise Error(f"input {name!r} has shape {shape}, expected {info.shape}")
 
     def _views(self, shapes: Sequence[Shape]) -> dict[str, View]:

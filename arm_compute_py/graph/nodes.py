@@ -17,6 +17,8 @@ class Value:
     info: TensorInfo | None = None
     """As declared: always for an input, and for an output where the model says."""
     constant: View | None = field(default=None, repr=False)
+    is_resizable: bool = False
+    """For an input: whether the declared size of a picture or volume, after its channels, is only the usual one."""
 
 
 @dataclass(frozen=True)
