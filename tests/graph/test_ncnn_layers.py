@@ -1,4 +1,4 @@
-"""Every ncnn layer and option that is translated, against ncnn."""
+"""The layers of convolutional networks against ncnn, inputs, and what is refused."""
 
 import math
 
@@ -6,37 +6,30 @@ import numpy as np
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-from ncnn_models import input_layer, layer, param_text, run_ncnn, write_model
+from ncnn_models import checker, input_layer, layer, optional, param_text, run_ncnn, write_model
 
 import arm_compute_py as acl
 
 small = st.integers(1, 3)
 blob_shapes = st.lists(st.integers(1, 5), min_size=1, max_size=4).map(tuple)
 activations = st.sampled_from(
-    [{}, {9: 1}, {9: 2, 10: (0.1,)}, {9: 3, 10: (-0.5, 0.25)}, {9: 4}, {9: 6, 10: (0.25, 0.4)}, {9: 3, 10: "0,1"}]
+    [
+        {},
+        {9: 1},
+        {9: 2, 10: (0.1,)},
+        {9: 3, 10: (-0.5, 0.25)},
+        {9: 4},
+        {9: 5},
+        {9: 6, 10: (0.25, 0.4)},
+        {9: 3, 10: "0,1"},
+    ]
 )
 thrice = settings(max_examples=3 * settings().max_examples)
 
 
-def optional(**ranges):
-    """Parameters that may be left to their defaults. `k3` stands for key 3."""
-    return st.fixed_dictionaries({}, optional={int(key[1:]): values for key, values in ranges.items()})
-
-
 @pytest.fixture(scope="module")
 def check(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("ncnn")
-
-    def check(lines, weights=None, **shapes):
-        rng = np.random.default_rng(1)
-        inputs = {name: rng.standard_normal(shape, np.float32) for name, shape in shapes.items()}
-        path = write_model(folder, param_text([*(input_layer(*item) for item in shapes.items()), *lines]), weights)
-        results = acl.load(path).run(inputs)
-        for name, expected in run_ncnn(path, inputs, results).items():
-            np.testing.assert_allclose(results[name], expected, rtol=1e-4, atol=2e-5, strict=True)
-        return results
-
-    return check
+    return checker(tmp_path_factory.mktemp("ncnn"))
 
 
 def filter_parameters(options, groups, depth, channels):
@@ -160,7 +153,7 @@ def test_eltwise(check, parameters):
     check([layer("Eltwise", "a b c", "y", parameters)], a=(2, 3, 4), b=(2, 3, 4), c=(2, 3, 4))
 
 
-operations = st.sampled_from([0, 1, 2, 3, 4, 5, 7, 8])
+operations = st.sampled_from([0, 1, 2, 3, 4, 5, 7, 8, 10, 11, 14])
 
 
 @given(operations, blob_shapes)
@@ -231,35 +224,58 @@ def test_an_open_input_takes_a_convolutions_channels_or_any_given_shape(tmp_path
     np.testing.assert_allclose(result, run_ncnn(path, inputs, ["y"])["y"], rtol=1e-5, strict=True)
 
 
+def test_a_declared_size_binds_only_when_it_is_asked_for(tmp_path):
+    path = write_model(tmp_path, param_text([input_layer("x", (2, 4, 4)), layer("ReLU", "x", "y")]))
+    other = np.ones((2, 3, 5), np.float32)
+    assert acl.load(path).run(other)["y"].shape == other.shape
+    with pytest.raises(acl.Error, match=r"expected \(2, 4, 4\)"):
+        acl.load(path).run(other[:1])
+    with pytest.raises(acl.Error, match=r"expected .*\(2, 5, 5\)"):
+        acl.load(path, input_shapes={"x": (2, 5, 5)}).run(other)
+
+
 CONVOLUTION = {0: 2, 1: 1, 6: 4}
 
 
 @pytest.mark.parametrize(
     ("kind", "parameters", "cause"),
     [
-        ("Convolution", CONVOLUTION | {8: 2}, r"int8 \(parameter 8\)"),
-        ("Convolution", CONVOLUTION | {9: 5}, r"activation \(parameter 9\) is 5"),
+        ("Convolution", CONVOLUTION | {8: 2, 18: 1.0}, "int8 padding with a value"),
+        ("Convolution", CONVOLUTION | {9: 7}, r"activation \(parameter 9\) is 7"),
         ("Convolution", CONVOLUTION | {9: 2}, "parameter 10"),
-        ("Convolution", CONVOLUTION | {18: 0.5}, "padding with a value"),
-        ("Convolution", CONVOLUTION | {19: 1}, "weights from a blob"),
+        ("Convolution", CONVOLUTION | {19: 1}, "has 1 inputs, expected 2"),
         ("Convolution", CONVOLUTION | {4: -233, 14: 1}, "padding is"),
         ("Convolution", CONVOLUTION | {3: 0}, "parameter 3 is 0"),
         ("Convolution", CONVOLUTION | {3: 1.5}, "parameter 3 is 1.5"),
         ("Convolution", CONVOLUTION | {6: 5}, "5 weights"),
         ("Convolution", CONVOLUTION | {6: 6}, "do not fit 2 input channels"),
         ("Convolution", CONVOLUTION | {25: 1}, r"unknown option \(parameter 25\)"),
-        ("Deconvolution", CONVOLUTION | {20: 8}, "fixed output width"),
-        ("Deconvolution", CONVOLUTION | {28: 1}, "weights from a blob"),
-        ("InnerProduct", {0: 2, 2: 4, 8: 1}, "int8"),
+        ("Deconvolution", CONVOLUTION | {20: 8}, "fixed output size needs SAME"),
         ("InnerProduct", {0: 2, 2: 4}, "take 2 inputs"),
-        ("Pooling", {7: 1, 8: 2}, "adaptive"),
+        ("Pooling", {7: 1}, "output size is"),
         ("Pooling", {1: 2, 3: -233}, "padding is"),
         ("Pooling", {0: 1, 1: 3, 3: 1, 5: 2}, "SAME padding"),
-        ("BinaryOp", {0: 6, 1: 1, 2: 2.0}, r"operation \(parameter 0\) is 6"),
+        ("BinaryOp", {0: 60, 1: 1, 2: 2.0}, r"operation \(parameter 0\) is 60"),
         ("BinaryOp", {}, "has 1 inputs, expected 2"),
         ("Clip", {1: "six"}, "'six' is not a number"),
         ("Concat", {0: -4}, "axis is -4"),
         ("Concat", {0: 10**400}, "32 bits"),
+        ("Convolution3D", CONVOLUTION | {4: -234}, "SAME_LOWER"),
+        ("Crop", {0: 9, 3: 1}, "no part of axis 2"),
+        ("Crop", {0: -233}, "from a blob's contents"),
+        ("Interp", {0: 1, 1: -2.0}, "scale is"),
+        ("LRN", {0: 1, 1: 4}, "even size"),
+        ("Permute", {0: 6}, "order .* is 6"),
+        ("Reduction", {1: 0, 3: (1,)}, "convert the model again"),
+        ("Reshape", {0: -1, 12: 0}, "batch axis"),
+        ("Reshape", {0: 5}, "5"),
+        ("Reshape", {6: '"//(0w,0)"'}, "cannot be evaluated: division by zero"),
+        ("Reshape", {6: '"+(1w,2)"'}, "there is no input 1"),
+        ("Reshape", {6: '"+(0w)"'}, "lacks an operand"),
+        ("Reshape", {6: '"0n"'}, "0n"),
+        ("SDPA", {7: 1}, "cache of keys and values"),
+        ("Gemm", {5: 1, 8: 1, 9: 1, 18: 400}, "is 400"),
+        ("Slice", {0: (1, 1)}, "has 1 outputs, expected 2"),
         ("Softmax", {0: 1}, "convert the model again"),
     ],
 )

@@ -1,14 +1,44 @@
-"""ncnn models: a `.param` text with its `.bin` weights beside it."""
+"""ncnn models: a `.param` text with its `.bin` weights beside it.
+
+Each family of layers has a module. The numbers in them are ncnn's own parameter keys.
+"""
 
 from pathlib import Path
 
 from arm_compute_py.core.errors import Error, naming
 from arm_compute_py.graph.graph import Graph
+from arm_compute_py.graph.importers.ncnn import (
+    blobs,
+    convolution,
+    detection,
+    elementwise,
+    movement,
+    normalization,
+    patches,
+    pooling,
+    products,
+    recurrent,
+    resampling,
+)
 from arm_compute_py.graph.importers.ncnn.builder import Builder
-from arm_compute_py.graph.importers.ncnn.layers import LAYERS
 from arm_compute_py.graph.importers.ncnn.param import parse_layers
 from arm_compute_py.graph.importers.ncnn.weights import WeightReader
 from arm_compute_py.graph.importers.support import CustomOperators, custom_function, refuse_unsupported
+
+FAMILIES = (
+    blobs,
+    convolution,
+    detection,
+    elementwise,
+    movement,
+    normalization,
+    patches,
+    pooling,
+    products,
+    recurrent,
+    resampling,
+)
+LAYERS = {kind: translation for family in FAMILIES for kind, translation in family.LAYERS.items()}
 
 
 def read(path: Path, custom: CustomOperators) -> Graph:

@@ -1,98 +1,78 @@
-"""What ncnn does differently from the ordinary Functions, where that depends on shapes."""
+"""Between the axes of ncnn's blobs and those of the ordinary Functions."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar, cast
 
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.function import Function
-from arm_compute_py.runtime.functions import ConvolutionLayer, FlattenLayer, FullyConnectedLayer, PoolingLayer
-from arm_compute_py.runtime.functions.arithmetic import BinaryFunction
-from arm_compute_py.runtime.functions.checks import checked_integers
+from arm_compute_py.runtime.functions.movement import MovingFunction
 from arm_compute_py.runtime.program import Program
 
+AXIS_NAMES = {1: "w", 2: "hw", 3: "chw", 4: "cdhw"}
 
-class AddBatchAxis(Function):
+T = TypeVar("T")
+
+
+def axis_names(blob: View) -> str:
+    """ncnn's letter for each axis."""
+    if blob.rank not in AXIS_NAMES:
+        raise Error(f"a blob has shape {blob.shape}, expected 1 to 4 axes")
+    return AXIS_NAMES[blob.rank]
+
+
+def by_name(values: Sequence[T]) -> dict[str, T]:
+    """From a value for each of the four axes."""
+    return dict(zip(AXIS_NAMES[4], values, strict=True))
+
+
+def extents(blob: View) -> dict[str, int]:
+    """An axis that the blob lacks has an extent of one."""
+    return by_name([1] * 4) | dict(zip(axis_names(blob), blob.shape, strict=True))
+
+
+def along_channels(vector: View, blob: View) -> View:
+    """A value for each index of the blob's first axis, or one for all, so that it broadcasts."""
+    if vector.shape not in ((1,), blob.shape[:1]):
+        raise Error(f"has {vector.size} values for a blob of shape {blob.shape}, expected 1 or {blob.shape[0]}")
+    return vector[(slice(None), *[None] * (blob.rank - 1))]
+
+
+class AddBatchAxis(MovingFunction):
     def lower(self, program: Program, x: View) -> View:
         return x[None]
 
 
-class DropBatchAxis(Function):
+class DropBatchAxis(MovingFunction):
     def lower(self, program: Program, x: View) -> View:
         return x[0]
 
 
 @dataclass(frozen=True)
 class Unbatched(Function):
-    """A Function of the blobs themselves, so that its axis counts as ncnn's does."""
+    """A Function of the blobs themselves, so that its axes count as ncnn's do. A scalar result becomes a vector."""
 
     function: Function
 
-    def lower(self, program: Program, *blobs: View) -> View:
-        result = self.function.lower(program, *(blob[0] for blob in blobs))
-        assert isinstance(result, View)
-        return result[None]
+    @property
+    def output_count(self) -> int:
+        return self.function.output_count
+
+    def lower(self, program: Program, *blobs: View) -> tuple[View, ...]:
+        results = self.function.lower(program, *(blob[0] for blob in blobs))
+        views = cast(tuple[View, ...], results if isinstance(results, tuple) else (results,))
+        return tuple(view[None] if view.rank else view[None, None] for view in views)
 
 
 @dataclass(frozen=True)
-class Eltwise(Function):
-    """Does not broadcast."""
+class OnRows(Function):
+    """A Function of pictures, for (batch, channel, width) and any weights of (output, input, width)."""
 
-    function: BinaryFunction
+    function: Function
 
-    def lower(self, program: Program, a: View, b: View) -> View:
-        if a.shape != b.shape:
-            raise Error(f"the inputs have shapes {a.shape[1:]} and {b.shape[1:]}, expected one shape")
-        return self.function.lower(program, a, b)
-
-
-@dataclass(frozen=True)
-class BinaryOp(Function):
-    """Broadcasts a blob with fewer axes by its first axis, where NumPy goes by the last."""
-
-    function: BinaryFunction
-
-    def lower(self, program: Program, a: View, b: View) -> View:
-        return self.function.lower(program, _aligned(a, b), _aligned(b, a))
-
-
-def _aligned(blob: View, other: View) -> View:
-    """With as many axes as the other. A vector that does not match the other's first axis lies along its last."""
-    along_last = blob.rank == 2 < other.rank and blob.shape[1] != other.shape[1]
-    while blob.rank < other.rank:
-        blob = blob.insert_axis(1 if along_last else -1)
-    return blob
-
-
-class Convolution(ConvolutionLayer):
-    """A 1x1 filter also takes a vector, as global pooling leaves."""
-
-    def lower(self, program: Program, x: View, weights: View, bias: View | None = None) -> View:
-        if x.rank == 2 and self.filters(weights).shape[1:3] == (1, 1):
-            return replace(self, padding=0).lower(program, x[:, :, None, None], weights, bias)[:, :, 0, 0]
-        return super().lower(program, x, weights, bias)
-
-
-@dataclass(frozen=True, kw_only=True)
-class InnerProduct(FullyConnectedLayer):
-    """Only a matrix whose rows fit the weights keeps its rows. Any other blob is flattened."""
-
-    def lower(self, program: Program, x: View, weights: View, bias: View | None = None) -> View:
-        by_rows = x.rank == 3 and x.shape[-1] == weights.shape[-1]
-        return super().lower(program, x if by_rows else FlattenLayer().lower(program, x), weights, bias)
-
-
-@dataclass(frozen=True, kw_only=True)
-class FullPooling(Function):
-    """Pads the end until the last window fits, even one that lies wholly in padding, which ceil mode would drop."""
-
-    pooling: PoolingLayer
-
-    def lower(self, program: Program, x: View) -> View:
-        pooling = self.pooling
-        extents = pooling.channels_last(x).shape[1:3]
-        padding = []
-        for axis, slide in enumerate(pooling.unpadded_slides(checked_integers("size", pooling.size, 2))):
-            before, after = pooling.sides(axis, 0)
-            room = before + extents[axis] + after - slide.taps
-            padding.append((before, after + (-room % slide.stride if room > 0 else 0)))
-        return replace(pooling, padding=(padding[0], padding[1])).lower(program, x)
+    def lower(self, program: Program, x: View, *parameters: View) -> View:
+        if x.rank != 3:
+            raise Error(f"the input has shape {x.shape[1:]}, expected (channels, width)")
+        pictures = (view.insert_axis(2) if view.rank == 3 else view for view in (x, *parameters))
+        return cast(View, self.function.lower(program, *pictures))[:, :, 0]

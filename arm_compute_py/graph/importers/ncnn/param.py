@@ -1,10 +1,12 @@
 """The text of a `.param` file."""
 
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
-from arm_compute_py.core.errors import Error, naming
+from arm_compute_py.core.errors import Error, naming, require_choice
 
 MAGIC = "7767517"
 # An array's key is this less its id, and its first item is its length.
@@ -12,8 +14,12 @@ ARRAY_KEY_BASE = -23300
 # Any layer may have these: its outputs' shapes, and which of ncnn's own optimizations to avoid.
 HINT_KEYS = (30, 31)
 INTEGER_LIMIT = 2**31
+# Stands for "none", "all" or "automatic" in many layers.
+UNSET = -233
+SETTING = re.compile(r'[^\s"]*"[^"]*"|\S+')
 
 Number: TypeAlias = int | float
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -29,9 +35,13 @@ class NcnnLayer:
     _read: set[int] = field(default_factory=lambda: set(HINT_KEYS))
 
     @cached_property
-    def _parameters(self) -> dict[int, tuple[Number, ...]]:
-        """Parsed late: layers that are not supported have other forms, such as text, and are reported as a whole."""
-        return dict(map(_parse_parameter, self.settings))
+    def _parameters(self) -> dict[int, tuple[Number, ...] | str]:
+        """Parsed late: layers that are not supported may have other forms, and are reported as a whole."""
+        return dict(map(_parse_parameter, SETTING.findall(" ".join(self.settings))))
+
+    @property
+    def spatial_rank(self) -> int:
+        return {"1D": 1, "3D": 3}.get(self.kind[-2:], 2)
 
     @property
     def output(self) -> str:
@@ -56,12 +66,38 @@ class NcnnLayer:
     def reals(self, key: int) -> tuple[float, ...]:
         return tuple(map(float, self._values(key)))
 
-    def pair(self, width_key: int, height_key: int, default: int = 0) -> tuple[int, int]:
-        """(height, width). The height defaults to the width."""
-        width = self.count(width_key, default)
-        return self.count(height_key, width), width
+    def integers(self, key: int) -> tuple[int, ...]:
+        values = self._values(key)
+        if not all(isinstance(value, int) for value in values):
+            raise Error(f"parameter {key} is {values}, expected integers")
+        return tuple(map(int, values))
 
-    def attributes(self) -> dict[str, Number | tuple[Number, ...]]:
+    def text(self, key: int) -> str:
+        self._read.add(key)
+        if not isinstance(value := self._parameters.get(key, ""), str):
+            raise Error(f"parameter {key} is {value}, expected text in quotes")
+        return value
+
+    def choice(self, key: int, meaning: str, choices: Mapping[int, T], default: int = 0) -> T:
+        require_choice(f"the {meaning} (parameter {key})", self.integer(key, default), choices)
+        return choices[self.integer(key, default)]
+
+    def per_axis(self, keys: Sequence[int], default: int = 0, *, minimum: int = 1) -> tuple[int, ...]:
+        """From the keys of depth, height and width, for the axes that the layer has. All default to the width."""
+        width = self.integer(keys[-1], default)
+        values = {key: self.integer(key, width) for key in reversed(keys[-self.spatial_rank :])}
+        for key, value in values.items():
+            if value < minimum:
+                raise Error(f"parameter {key} is {value}, expected at least {minimum}")
+        return tuple(reversed(values.values()))
+
+    def sides(self, keys: Sequence[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
+        """Padding before and after, from the keys of depth, height and width."""
+        left = self.integer(keys[-1][0])
+        befores = [(self.integer(before, left), after) for before, after in keys[-self.spatial_rank :]]
+        return tuple((before, self.integer(after, before)) for before, after in befores)
+
+    def attributes(self) -> dict[str, Number | tuple[Number, ...] | str]:
         """For a user's Function: parameter 0 is p0, and so on."""
         return {f"p{key}": values[0] if len(values) == 1 else values for key, values in self._parameters.items()}
 
@@ -78,7 +114,9 @@ class NcnnLayer:
 
     def _values(self, key: int, default: tuple[Number, ...] = ()) -> tuple[Number, ...]:
         self._read.add(key)
-        return self._parameters.get(key, default)
+        if isinstance(values := self._parameters.get(key, default), str):
+            raise Error(f"parameter {key} is {values!r:.40}, expected numbers")
+        return values
 
     def _scalar(self, key: int, default: Number) -> Number:
         values = self._values(key, (default,))
@@ -111,10 +149,14 @@ def _parse_layer(line: int, words: list[str]) -> NcnnLayer:
         return NcnnLayer(kind, name, rest[:inputs_end], rest[inputs_end:outputs_end], rest[outputs_end:], line)
 
 
-def _parse_parameter(word: str) -> tuple[int, tuple[Number, ...]]:
+def _parse_parameter(word: str) -> tuple[int, tuple[Number, ...] | str]:
     key_text, equals, value_text = word.partition("=")
     if not equals or not isinstance(key := _number(key_text), int):
         raise Error(f"{word!r} is not a parameter, expected key=value")
+    if len(value_text) > 1 and value_text[0] == value_text[-1] == '"':
+        return key, value_text[1:-1]
+    if value_text[:1].isalpha() and "(" in value_text:  # ncnn needs no quotes round text that starts with a letter
+        return key, value_text
     values = tuple(map(_number, value_text.split(",")))
     if key > ARRAY_KEY_BASE:
         return key, values

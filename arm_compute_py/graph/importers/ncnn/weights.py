@@ -1,5 +1,6 @@
 """A `.bin` file: each layer's arrays, end to end."""
 
+import math
 from functools import cached_property
 from pathlib import Path
 
@@ -32,11 +33,18 @@ class WeightReader:
     def _size(self) -> int:
         return self._path.stat().st_size
 
-    def floats(self, count: int) -> Array:
-        return self._take(count, np.float32)
+    def floats(self, *shape: int) -> Array:
+        return self._take(math.prod(shape), np.float32).reshape(shape)
 
-    def tagged(self, count: int) -> Array:
-        """Weights that follow a tag, which says how they are stored."""
+    def tagged(self, *shape: int, int8: bool = False) -> Array:
+        """Weights that follow a tag, which says how they are stored. They are float32, or may stay `int8`."""
+        return self._tagged(math.prod(shape), int8).reshape(shape)
+
+    def require_end(self) -> None:
+        if self._position and (spare := self._size - self._position) > 0:
+            raise Error(f"{self._path.name} has {spare:,} bytes more than the layers use, so it is not this model's")
+
+    def _tagged(self, count: int, int8: bool) -> Array:
         tag = self._take(1, np.uint32).item()
         if tag in FLOAT32_TAGS:
             return self.floats(count)
@@ -45,13 +53,11 @@ class WeightReader:
         if tag == BFLOAT16_TAG:
             return (self._take(count, np.uint16).astype(np.uint32) << 16).view(np.float32)
         if tag == INT8_TAG:
-            raise Error("int8 weights are not supported")
+            if not int8:
+                raise Error("the weights are int8, but the layer has no scales for them")
+            return self._take(count, np.int8)
         codebook = self.floats(CODEBOOK_SIZE)
         return codebook.take(self._take(count, np.uint8))
-
-    def require_end(self) -> None:
-        if self._position and (spare := self._size - self._position) > 0:
-            raise Error(f"{self._path.name} has {spare:,} bytes more than the layers use, so it is not this model's")
 
     def _take(self, count: int, dtype: DTypeLike) -> Array:
         begin = self._position

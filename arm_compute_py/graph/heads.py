@@ -1,0 +1,117 @@
+"""The heads of YOLO detectors, as Functions that give rows of a label, a score, and left, top, right and bottom."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from arm_compute_py.core.data_types import FLOAT32
+from arm_compute_py.core.kernels.expression import ADD, MULTIPLY, Operand, Operation, cast, compare, select
+from arm_compute_py.core.kernels.select import Suppression
+from arm_compute_py.core.view import View
+from arm_compute_py.runtime.function import Function
+from arm_compute_py.runtime.functions import ArgMinMaxLayer, ConcatenateLayer, ReductionOperation
+from arm_compute_py.runtime.functions.boxes import (
+    LABEL,
+    Survivors,
+    at_least,
+    checked_overlap,
+    corners_round,
+    from_corners,
+    per_plane,
+)
+from arm_compute_py.runtime.program import Program, Truncated
+
+LOGISTIC = Operation("logistic")
+OBJECTNESS = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """Which boxes stay: those that score at least `threshold`, and overlap no better one by more than `overlap`."""
+
+    threshold: float
+    overlap: float
+    across_classes: bool = False
+    limit: int | None = None
+    first_label: int = 0
+
+    def rows(self, program: Program, boxes: View, scores: View, labels: View, class_count: int) -> Truncated:
+        """From (count, 4) boxes, and a score and a float32 label for each. The best comes first."""
+        rule, lowest = Suppression(checked_overlap("overlap", self.overlap)), at_least("threshold", self.threshold)
+        labels = program.compute(Operation("linear", 1, self.first_label)(labels))
+        details = program.contiguous(ConcatenateLayer().lower(program, labels[:, None, None], scores[:, None, None]))
+        lists = scores[None]
+        if not self.across_classes:
+            classes = per_plane(np.arange(class_count) + self.first_label, 2)
+            lists = program.compute(select(compare("equal", labels, classes), scores, View.filled(np.nan)))
+        survivors = Survivors.of(program, boxes, lists[None], rule, lowest_score=lowest, limit=self.limit)
+        found = (survivors if self.across_classes else survivors.best(self.limit)).detections(details=details)
+        return replace(found, view=found.view[:, LABEL:])
+
+
+def _best_class(program: Program, scores: View, axis: int) -> tuple[View, View]:
+    """Its score, and its index as a float32."""
+    best = ReductionOperation("max", axis=axis, keep_dims=False).lower(program, scores)
+    return best, program.compute(cast(ArgMinMaxLayer(axis=axis).lower(program, scores), FLOAT32))
+
+
+@dataclass(frozen=True, kw_only=True)
+class YoloMaps(Function):
+    """Raw maps of (anchor, field, row, column), whose fields are x, y, width, height, objectness and the classes.
+
+    `anchors` has the (width, height) of each anchor of each map. They and the boxes are fractions of the picture.
+    With `bounded`, boxes move and grow as in YOLOv5, and otherwise as in YOLOv3.
+    """
+
+    selection: Selection
+    anchors: tuple[tuple[tuple[float, float], ...], ...]
+    bounded: bool = False
+
+    def lower(self, program: Program, *maps: View) -> Truncated:
+        decoded = [self._decoded(program, *pair) for pair in zip(maps, self.anchors, strict=True)]
+        boxes, scores, labels = (
+            ConcatenateLayer(axis=0).lower(program, *parts) for parts in zip(*decoded, strict=True)
+        )
+        return self.selection.rows(program, boxes, scores, labels, maps[0].shape[1] - OBJECTNESS - 1)
+
+    def score(self, objectness: View, best_class: View) -> Operand:
+        """From their logits."""
+        return MULTIPLY(LOGISTIC(objectness), LOGISTIC(best_class))
+
+    def _decoded(self, program: Program, fields: View, anchors: tuple[tuple[float, float], ...]) -> tuple[View, ...]:
+        planes, (rows, columns) = fields.move_axis(1, 0), fields.shape[2:]
+        moves, growth = LOGISTIC(planes[:2]), Operation("exp")(planes[2:4])
+        if self.bounded:
+            moves = Operation("linear", 2, -0.5)(moves)
+            growth = Operation("square")(Operation("linear", 2)(LOGISTIC(planes[2:4])))
+        cells = View.adopting(np.indices((rows, columns), np.float32)[::-1, None])
+        centres = program.compute(MULTIPLY(ADD(moves, cells), per_plane([1 / columns, 1 / rows], 4)))
+        sizes = program.compute(MULTIPLY(growth, View.adopting(np.array(anchors, np.float32).T[:, :, None, None])))
+        boxes = from_corners(program, *corners_round(centres, sizes))
+        best, labels = _best_class(program, planes[OBJECTNESS + 1 :], 0)
+        scores = program.compute(self.score(planes[OBJECTNESS], best))
+        count = scores.size
+        return program.reshape(boxes, (count, 4)), program.reshape(scores, (count,)), program.reshape(labels, (count,))
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecodedBoxes(Function):
+    """A matrix that has a box and then each class's probability along `axis`, and another box at each other index.
+
+    A box is a centre and a size, or with `corners` its four sides. An objectness may follow, and scales the rest.
+    """
+
+    selection: Selection
+    axis: int
+    has_objectness: bool = False
+    corners: bool = False
+
+    def lower(self, program: Program, table: View) -> Truncated:
+        planes = table.move_axis(self.axis, 0)
+        classes = planes[OBJECTNESS + self.has_objectness :]
+        scores, labels = _best_class(program, classes, 0)
+        if self.has_objectness:
+            scores = program.compute(MULTIPLY(scores, planes[OBJECTNESS]))
+        halves = planes[:2], planes[2:4]
+        boxes = from_corners(program, *(halves if self.corners else corners_round(*halves)))
+        return self.selection.rows(program, boxes, scores, labels, classes.shape[0])
