@@ -125,7 +125,7 @@ class Network:
         if self._only_plan and not (self._resizable and self._has_other_shapes(operands)):
             results = self._only_plan.run(operands, targets)
         else:
-            results = self._executor.run(self._stage_for(operands), operands, targets)
+            results = self._executor.run(*self._stage_for(operands), targets)
         return dict(zip(self._declared, results, strict=True))
 
     @property
@@ -150,8 +150,7 @@ class Network:
 
     def prepare_all(self, inputs: Any) -> list[tuple[Plan, list[Any]]]:
         """Each plan that `run` uses, with its operands. Where the data decides which those are, that takes a run."""
-        operands = self._operands(inputs)
-        first = self._stage_for(operands)
+        first, operands = self._stage_for(self._operands(inputs))
         if first.plan and first.is_last:
             return [(first.plan, operands)]
         used: dict[Plan, list[Any]] = {}
@@ -197,15 +196,16 @@ class Network:
         pairs = zip(operands, self._fed.values(), strict=True)
         return any(getattr(operand, "shape", None) != info.shape for operand, info in pairs)
 
-    def _stage_for(self, operands: Sequence[Any]) -> Stage:
-        shapes = []
-        for (name, info), given in zip(self._fed.items(), operands, strict=True):
-            operand = as_operand(given, f"input {name!r}")
+    def _stage_for(self, given: Sequence[Any]) -> tuple[Stage, list[Any]]:
+        """The first stage, and its operands as arrays or Tensors."""
+        operands = []
+        for (name, info), value in zip(self._fed.items(), given, strict=True):
+            operand = as_operand(value, f"input {name!r}")
             if operand is None or operand.dtype != info.dtype:
                 found = None if operand is None else f"{operand.dtype}{operand.shape}"
                 raise Error(f"input {name!r} is {found}, expected {info}")
-            shapes.append(operand.shape)
-        return self._first_stage(shapes)
+            operands.append(operand)
+        return self._first_stage([operand.shape for operand in operands]), operands
 
     def _first_stage(self, shapes: Sequence[Shape] | None = None) -> Stage:
         key = tuple(info.static_shape for info in self._fed.values()) if shapes is None else tuple(map(tuple, shapes))

@@ -52,13 +52,16 @@ PARAMETERS = {"s": SCALE, "z": np.uint8(120), "t": np.float32(0.11), "u": np.uin
         microsoft("QLinearSigmoid", "x s z fine none"),
         microsoft("QLinearSoftmax", "x s z fine none", axis=1, opset=13),
         microsoft("QLinearSoftmax", "x s z fine none", axis=2, opset=11),
+        microsoft("QLinearWhere", "flags x s z v t u t z"),
         node("MaxPool", "x", kernel_shape=(2, 2)),
     ],
     ids=lambda operator: operator.op_type,
 )
 def test_operators_on_bytes(operator):
     inputs = {"x": whole(np.uint8, 2, 3, 5, 4), "v": whole(np.uint8, 4, 5, 3, 2).T.copy()}
-    compare(operator, inputs, PARAMETERS | {"fine": np.float32(1 / 256), "none": np.uint8(0)})
+    compare(
+        operator, inputs, PARAMETERS | {"fine": np.float32(1 / 256), "none": np.uint8(0), "flags": normal(5, 4) > 0}
+    )
 
 
 @pytest.mark.parametrize("per_channel", [False, True])
@@ -210,3 +213,28 @@ def test_forms_that_the_node_tests_leave_out(operator, x, w, optimize):
     results = acl.InferenceSession(model, optimize=optimize).run(None, inputs)
     for result, expected in zip(results, run_onnxruntime(model, inputs).values(), strict=True):
         np.testing.assert_allclose(result, expected, rtol=1e-4, atol=1e-4, strict=True)
+
+
+def test_a_fused_gemm():
+    gemm = microsoft("FusedGemm", "x w b", transB=1, activation="LeakyRelu", activation_alpha=0.3)
+    compare(gemm, {"x": normal(3, 4)}, {"w": normal(5, 4), "b": normal(5)})
+
+
+def test_quantized_embeddings():
+    embed = microsoft("QEmbedLayerNormalization", "ids ids table table table g g - s t s t s z u z u z", "y lengths")
+    constants = {"table": whole(np.uint8, 9, 8), "g": whole(np.uint8, 8)}
+    compare(embed, {"ids": whole(np.int32, 2, 5, low=0, high=8)}, PARAMETERS | constants)
+
+
+@pytest.mark.parametrize("parameters", [(2,), (2, 12)])
+def test_a_dynamic_lstm_is_the_float_one_of_its_weights(parameters):
+    inputs, options = {"x": normal(4, 2, 3)}, {"hidden_size": 3, "direction": "bidirectional"}
+    steps, scales = weights(2, 3, 12), abs(normal(*parameters)) / 50
+    quantized = microsoft("DynamicQuantizeLSTM", "x w w - - - - - s z s z", **options)
+    model = model_of([quantized], inputs, {"w": steps, "s": scales, "z": np.zeros(parameters, np.int8)})
+    plain = model_of(
+        [node("LSTM", "x w w", **options)], inputs, {"w": (steps * scales.reshape(2, 1, -1)).swapaxes(1, 2)}
+    )
+    [result] = acl.InferenceSession(model.SerializeToString()).run(None, inputs)
+    np.testing.assert_allclose(result, run_onnxruntime(plain.SerializeToString(), inputs)["y"], atol=1e-5)
+    np.testing.assert_allclose(result, run_onnxruntime(model.SerializeToString(), inputs)["y"], atol=0.05)

@@ -280,3 +280,32 @@ def test_transcendentals_over_the_whole_range(operator):
         expected = getattr(np, f"arc{name[1:]}" if name[0] == "a" else name)(x.astype(float)).astype(np.float32)
     [result] = backend.run_node(node(operator, "x"), [x], opset_version=29)
     np.testing.assert_allclose(result, expected, rtol=1e-6, atol=0, strict=True)
+
+
+@pytest.mark.parametrize("mode", ["nearest", "linear"])
+def test_resizing_in_older_opsets(check, mode):
+    scales = np.array([1, 1, 2, 1.5], np.float32)
+    check(node("Upsample", "x", mode=mode, scales=scales.tolist()), opset=7, x=(1, 2, 3, 4))
+    check(node("Upsample", "x s", mode=mode), constants={"s": scales}, opset=9, x=(1, 2, 3, 4))
+    check(node("Resize", "x s", mode=mode), constants={"s": scales}, opset=10, x=(1, 2, 3, 4))
+    check(node("Resize", "x s", mode=mode), constants={"s": np.float32([1, 1, 0.6, 0.7])}, opset=10, x=(1, 2, 9, 11))
+
+
+def test_inputs_that_were_attributes_in_older_opsets(check):
+    check(node("Slice", "x", starts=(1, -9), ends=(99, -1), axes=(2, 0)), opset=9, x=(3, 4, 5))
+    check(node("Split", "x", "a b", split=(1, 3), axis=1), opset=11, x=(3, 4, 5))
+    check(node("Squeeze", "x", "a"), node("Unsqueeze", "a", axes=(-1, 0)), opset=11, x=(1, 4, 1))
+    check(node("ReduceSum", "x", axes=(0, -1), keepdims=0), opset=11, x=(3, 4, 5))
+    check(node("TopK", "x", "y places", k=2), node("Relu", "y", "z"), opset=9, x=(3, 4))
+    check(node("Hardmax", "x"), opset=11, x=(3, 4, 5))
+    check(node("GroupNormalization", "x s s", num_groups=2), constants={"s": normal(2)}, opset=18, x=(3, 4, 5))
+
+
+def test_a_slice_that_runs_backwards_from_before_the_beginning(check):
+    bounds = {"start": np.array([-9]), "end": np.array([-99]), "axis": np.array([0]), "step": np.array([-1])}
+    check(node("Slice", "x start end axis step"), constants=bounds, x=(4,))
+
+
+def test_max_roi_pool(check):
+    regions = np.array([[0, 1, 2, 9, 8], [1, 0, 0, 5, 11]], np.float32)
+    check(node("MaxRoiPool", "x r", pooled_shape=(2, 3), spatial_scale=0.5), constants={"r": regions}, x=(2, 3, 6, 6))

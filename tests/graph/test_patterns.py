@@ -47,7 +47,8 @@ ROOT = "v = ReduceMean q last; e = Add v epsilon; r = Sqrt e; "
         (ERF + "d = Mul half x; y = Mul c d", "gelu"),
         (ERF + "d = Div c two; y = Mul x d", "gelu"),
         (
-            "a = Pow x three; b = Mul cubic a; c = Add x b; d = Mul slope c; e = Tanh d; f = Add one e; g = Mul x half; y = Mul g f",
+            "a = Pow x three; b = Mul cubic a; c = Add x b; d = Mul slope c; e = Tanh d; "
+            "f = Add one e; g = Mul x half; y = Mul g f",
             "gelu_tanh",
         ),
         ("a = Sigmoid x; y = Mul x a", "swish"),

@@ -21,6 +21,8 @@ INTERPOLATIONS = {
     "cubic": "cubic",
     "bicubic": "cubic",
 }
+# The standard did not say how to round then. ONNX Runtime calls its way this.
+BEFORE_OPSET_11 = "simple"
 
 
 def _interpolation(mode: str) -> str:
@@ -62,7 +64,7 @@ class Resize(Operator):
         if any(change.size == 0 for change in changes):
             return View.filled(0, [change.size for change in changes], x.dtype)
         for layout, axes in (("NCHW", [2, 3]), ("NHWC", [1, 2])):
-            if x.rank == 4 and changed == axes:
+            if x.rank == 4 and changed == axes and len({self._rounding(changes[axis]) for axis in axes}) == 1:
                 return self._layer([changes[axis] for axis in axes], layout).lower(program, x)
         for axis in changed:
             before, after = x.shape[:axis], x.shape[axis + 1 :]
@@ -105,6 +107,11 @@ class Resize(Operator):
         factor = min(factors) if policy == "not_larger" else max(factors)
         return [int(factor * extent + 0.5) for extent in extents], (factor,) * len(extents)
 
+    def _rounding(self, change: _Change) -> str:
+        if self.nearest_mode != BEFORE_OPSET_11:
+            return self.nearest_mode
+        return "ceil" if change.scale < 1 else "floor"
+
     def _layer(self, changes: Sequence[_Change], layout: str) -> functions.Scale:
         rows, columns = changes
         is_whole = all(math.isclose(change.scale * change.extent, change.size, rel_tol=1e-12) for change in changes)
@@ -114,7 +121,7 @@ class Resize(Operator):
             scale=None if is_whole else (rows.scale, columns.scale),
             interpolation=_interpolation(self.mode),
             coordinates=self.coordinate_transformation_mode,
-            rounding=self.nearest_mode,
+            rounding=self._rounding(rows),
             border="exclude" if self.exclude_outside else "replicate",
             border_value=self.extrapolation_value,
             cubic_coefficient=self.cubic_coeff_a,
@@ -134,7 +141,9 @@ def _resize(node: OnnxNode) -> None:
 @translates("Upsample")
 def _upsample(node: OnnxNode) -> None:
     scales = node.input(1) or np.array(node.get_list("scales", float), np.float32)
-    early = Resize(mode=node.get("mode", "nearest"), coordinate_transformation_mode="asymmetric", nearest_mode="floor")
+    early = Resize(
+        mode=node.get("mode", "nearest"), coordinate_transformation_mode="asymmetric", nearest_mode=BEFORE_OPSET_11
+    )
     node.emit(early, node.input(0), None, scales)
 
 
