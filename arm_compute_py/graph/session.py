@@ -63,7 +63,7 @@ class InferenceSession:
         operators: CustomOperators | None = None,
         **options: Unpack[NetworkOptions],
     ) -> None:
-        from arm_compute_py.graph.importers import onnx  # here, since importing the onnx package takes a while
+        from arm_compute_py.graph.importers import onnx  # here, since importing protobuf takes a while
 
         names = [provider if isinstance(provider, str) else provider[0] for provider in providers or ()]
         if "context" not in options:

@@ -1,5 +1,7 @@
 """Files that are missing, damaged, saved oddly, or that need what is not supported."""
 
+import subprocess
+import sys
 from contextlib import suppress
 
 import numpy as np
@@ -9,6 +11,7 @@ from ncnn_models import input_layer, layer, param_text, write_model
 from onnx_models import make_model, node, normal, save
 
 import arm_compute_py as acl
+from arm_compute_py.graph.importers.onnx.file import parse_file
 
 PARAM = param_text(
     [
@@ -33,6 +36,22 @@ def onnx_model():
     ]
     constants = {"pads": np.array([0, 0, 1, 1] * 2), "w": normal(2, 2, 1, 1), "v": np.ones(2, np.float32)}
     return make_model(nodes, {"x": (1, 2, 4, 4)}, constants)
+
+
+def test_weights_read_aside_complete_what_protobuf_reads(tmp_path):
+    expected = onnx_model()
+    expected.graph.initializer.insert(1, onnx.helper.make_tensor("listed", onnx.TensorProto.FLOAT, (2,), (1, 2)))
+    with save(expected, tmp_path).open("rb") as file:
+        model, raw_data = parse_file(file)
+    assert list(raw_data) == [0, 2, 3]
+    for index, contents in raw_data.items():
+        model.graph.initializer[index].raw_data = contents.tobytes()
+    assert model == expected
+
+
+def test_a_plain_model_loads_without_importing_the_onnx_package(tmp_path):
+    program = "import sys, arm_compute_py as acl; acl.load(sys.argv[1]); sys.exit('onnx' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program, save(onnx_model(), tmp_path)], check=False).returncode == 0
 
 
 def test_paths_that_are_no_model(tmp_path):

@@ -15,7 +15,7 @@ from arm_compute_py.runtime.backend import Allocator, allocate_with
 
 CACHE_LINE = 64
 HUGE_PAGE = 2 << 20
-SLAB_BYTES = 4 * HUGE_PAGE
+SLAB_BYTES = 32 * HUGE_PAGE  # pages cost nothing until they are touched
 
 
 def allocate(nbytes: int) -> Array:
@@ -77,7 +77,7 @@ class SlabAllocator:
         self._lock = threading.Lock()
 
     def allocate(self, nbytes: int) -> Array:
-        if not HUGE_PAGE // 32 <= nbytes < HUGE_PAGE:
+        if not HUGE_PAGE // 32 <= nbytes < SLAB_BYTES // 2:
             return allocate(nbytes)
         with self._lock:
             if self._free.size < nbytes:

@@ -1,14 +1,17 @@
 """ONNX models."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from google.protobuf.message import DecodeError
-from onnx import defs, load_model_from_string
 
+from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.errors import Error, naming
 from arm_compute_py.graph.graph import Graph
 from arm_compute_py.graph.importers.onnx import operators as operators  # fills the table
+from arm_compute_py.graph.importers.onnx.file import not_a_model, parse_file
+from arm_compute_py.graph.importers.onnx.messages import ModelProto
 from arm_compute_py.graph.importers.onnx.scope import Scope, Source, opsets_of
 from arm_compute_py.graph.importers.onnx.tensors import read_info
 from arm_compute_py.graph.importers.support import CustomOperators, refuse_unsupported
@@ -17,21 +20,25 @@ OLDEST_OPSET = 7
 
 
 def read(path: Path, custom: CustomOperators) -> Graph:
-    return translate(parse(path.read_bytes()), path.parent, custom)
+    with path.open("rb") as file:
+        model, raw_data = parse_file(file)
+    return translate(model, path.parent, custom, raw_data)
 
 
 def parse(serialized: bytes) -> Any:
     try:
-        return load_model_from_string(serialized)
+        return ModelProto.FromString(serialized)
     except DecodeError as error:
-        raise Error(f"is truncated, or not an ONNX model: {error}") from error
+        raise not_a_model(error) from error
 
 
-def translate(model: Any, folder: Path | None, custom: CustomOperators) -> Graph:
+def translate(
+    model: Any, folder: Path | None, custom: CustomOperators, raw_data: Mapping[int, Array] | None = None
+) -> Graph:
     """A `ModelProto` as a graph. With no folder, it may have no external weights."""
     opsets = opsets_of(model.opset_import)
     if not model.graph.output or not opsets:
-        raise Error("is truncated, or not an ONNX model: it has no outputs or no operator set")
+        raise not_a_model("it has no outputs or no operator set")
     opset = opsets.get("", OLDEST_OPSET)
     if opset < OLDEST_OPSET and not all(_is_unchanged_since(node.op_type, opset) for node in model.graph.node):
         raise Error(f"uses opset {opset}, expected {OLDEST_OPSET} or later")
@@ -39,7 +46,7 @@ def translate(model: Any, folder: Path | None, custom: CustomOperators) -> Graph
     refuse_unsupported(source.unsupported(model.graph.node, opsets))
 
     scope = Scope(source, Graph(), opsets)
-    scope.add_initializers(model.graph)
+    scope.add_initializers(model.graph, raw_data)
     for described in model.graph.input:
         if described.name not in scope.values:
             with naming(f"input {described.name!r}"):
@@ -56,5 +63,7 @@ def translate(model: Any, folder: Path | None, custom: CustomOperators) -> Graph
 
 
 def _is_unchanged_since(operator: str, opset: int) -> bool:
+    from onnx import defs
+
     is_standard = isinstance(operator, str) and defs.has(operator, OLDEST_OPSET)
     return is_standard and defs.get_schema(operator, OLDEST_OPSET).since_version <= opset

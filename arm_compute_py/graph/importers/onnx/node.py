@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING, Any
 
-import onnx
-
 from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.view import View
@@ -16,6 +14,9 @@ if TYPE_CHECKING:
     from arm_compute_py.graph.importers.onnx.scope import Scope
 
 REQUIRED: Any = object()
+ATTRIBUTE_FIELDS = {"FLOAT": "f", "INT": "i", "STRING": "s", "GRAPH": "g", "TYPE_PROTO": "tp"} | {
+    kind: kind.lower() for kind in ("FLOATS", "INTS", "STRINGS", "TENSORS", "GRAPHS")
+}
 
 
 class OnnxNode:
@@ -115,9 +116,11 @@ class OnnxNode:
         if attribute.type in (attribute.TENSOR, attribute.SPARSE_TENSOR):
             tensor = attribute.t if attribute.type == attribute.TENSOR else attribute.sparse_tensor
             return read_constant(tensor, self.scope.source.folder)
+        if not (field := ATTRIBUTE_FIELDS.get(kind := attribute.AttributeType.Name(attribute.type))):
+            raise Error(f"attribute {attribute.name} has the type {kind.lower()}, which is not supported")
         try:
-            value = onnx.helper.get_attribute_value(attribute)
-            return tuple(map(_as_text, value)) if isinstance(value, list) else _as_text(value)
+            value = getattr(attribute, field)
+            return tuple(map(_as_text, value)) if kind.endswith("S") else _as_text(value)
         except ValueError as error:
             raise Error(f"attribute {attribute.name} cannot be read: {error}") from error
 

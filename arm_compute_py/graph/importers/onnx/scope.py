@@ -7,8 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import onnx
-
+from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.errors import Error, naming
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.core.view import View
@@ -113,11 +112,11 @@ class Scope:
     """The function's inputs that its caller left out."""
     depth: int = 0
 
-    def add_initializers(self, proto: Any) -> None:
+    def add_initializers(self, proto: Any, raw_data: Mapping[int, Array] | None = None) -> None:
         sparse = [(tensor.values.name, tensor) for tensor in proto.sparse_initializer]
-        for name, tensor in [*((tensor.name, tensor) for tensor in proto.initializer), *sparse]:
+        for index, (name, tensor) in enumerate([*((tensor.name, tensor) for tensor in proto.initializer), *sparse]):
             with naming(f"initializer {name!r}"):
-                self.bind_constant(name, read_constant(tensor, self.source.folder))
+                self.bind_constant(name, read_constant(tensor, self.source.folder, (raw_data or {}).get(index)))
 
     def add_nodes(self, protos: Iterable[Any]) -> None:
         _require_depth(self.depth)
@@ -222,6 +221,8 @@ class Scope:
 
     def defer_to_standard(self, node: OnnxNode) -> None:
         """Leaves a node to the body that the standard gives its operator, which may depend on types and shapes."""
+        import onnx
+
         if not (schema := _standard_schema(node.proto, self.opsets)):
             raise Error("its operator is not supported in this opset")
         node.ignore(*schema.attributes)
@@ -253,6 +254,8 @@ def _names_read(graphs: Iterable[Any]) -> Iterator[str]:
 
 def _standard_schema(node: Any, opsets: Mapping[str, int]) -> Any:
     """That of an operator which the standard defines by others, or None."""
+    import onnx
+
     domain = _domain(node.domain)
     if node.op_type in FOR_TRAINING or not (isinstance(node.op_type, str) and isinstance(domain, str)):
         return None
@@ -275,6 +278,8 @@ class StandardFunction(Inlined):
 
 @lru_cache(CACHED_BODIES)
 def _standard_body(function: StandardFunction, types: tuple[bytes, ...]) -> Model:
+    import onnx
+
     call, opsets = onnx.NodeProto.FromString(function.call), dict(function.opsets)
     schema = _standard_schema(call, opsets)
     versions = schema.all_function_opset_versions

@@ -5,19 +5,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 
 from arm_compute_py.core.data_types import DATA_TYPES, Array, DataType
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.core.view import View
+from arm_compute_py.graph.importers.onnx.messages import SparseTensorProto, TensorProto
 
-ELEMENT_TYPES = {int(onnx.helper.np_dtype_to_tensor_dtype(dtype)): dtype for dtype in DATA_TYPES}
+OWN_NAMES = {"float32": "FLOAT", "float64": "DOUBLE"}
+TYPE_CODES = {dtype: TensorProto.DataType.Value(OWN_NAMES.get(dtype.name, dtype.name.upper())) for dtype in DATA_TYPES}
+ELEMENT_TYPES = {code: dtype for dtype, code in TYPE_CODES.items()}
 MAX_SPARSE_BYTES = 2**30
 
 
 def type_name(code: int) -> str:
-    return next((name.lower() for name, number in onnx.TensorProto.DataType.items() if number == code), str(code))
+    return next((name.lower() for name, number in TensorProto.DataType.items() if number == code), str(code))
 
 
 def element_type(code: int) -> DataType:
@@ -26,14 +28,27 @@ def element_type(code: int) -> DataType:
     return ELEMENT_TYPES[code]
 
 
-def read_constant(tensor: Any, folder: Path | None) -> View:
-    is_sparse = isinstance(tensor, onnx.SparseTensorProto)
-    return View.adopting(_densified(tensor, folder) if is_sparse else _read_array(tensor, folder))
+def read_constant(tensor: Any, folder: Path | None, raw_data: Array | None = None) -> View:
+    is_sparse = isinstance(tensor, SparseTensorProto)
+    return View.adopting(_densified(tensor, folder) if is_sparse else _read_array(tensor, folder, raw_data))
 
 
-def _read_array(tensor: Any, folder: Path | None) -> Array:
+def _read_array(tensor: Any, folder: Path | None, raw_data: Array | None = None) -> Array:
+    info = TensorInfo(tensor.dims, element_type(tensor.data_type))
+    View.of_info(info)  # checks the limits before any reading
+    if raw_data is None and tensor.HasField("raw_data"):
+        raw_data = np.frombuffer(tensor.raw_data, np.uint8)
+    if raw_data is None or tensor.data_location == tensor.EXTERNAL or tensor.HasField("segment"):
+        return _read_other_encoding(tensor, folder)
+    if raw_data.nbytes != info.nbytes:
+        raise Error(f"cannot be read: it has {raw_data.nbytes:,} bytes, expected {info.nbytes:,} for {info}")
+    return raw_data.view(info.dtype).reshape(info.static_shape)
+
+
+def _read_other_encoding(tensor: Any, folder: Path | None) -> Array:
     """The onnx package keeps external weights to the model's own folder."""
-    View.of_info(TensorInfo(tensor.dims, element_type(tensor.data_type)))  # checks the limits before any reading
+    import onnx
+
     if folder is None and tensor.data_location == tensor.EXTERNAL:
         raise Error("is external, which needs the model's path rather than its bytes")
     try:
@@ -72,6 +87,8 @@ def read_info(described: Any) -> TensorInfo | None:
 
 
 def type_proto(view: View | None) -> Any:
+    import onnx
+
     if view is None:
         return onnx.TypeProto()
     return onnx.helper.make_tensor_type_proto(onnx.helper.np_dtype_to_tensor_dtype(view.dtype), view.shape)

@@ -3,12 +3,11 @@
 import math
 from collections.abc import Sequence
 
-from onnx import TensorProto
-
 from arm_compute_py.core.data_types import BOOL, INT64, INTEGER_TYPES
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernels.expression import ADD, Operand, Operation, cast, compare, select
 from arm_compute_py.core.view import View
+from arm_compute_py.graph.importers.onnx.messages import TensorProto
 from arm_compute_py.graph.importers.onnx.node import OnnxNode
 from arm_compute_py.graph.importers.onnx.operator import MICROSOFT, Ints, Operator, translates
 from arm_compute_py.graph.importers.onnx.operators.elementwise import like

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import onnx
 
 from arm_compute_py.core.data_types import BOOL, INT64, Array
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.graph.control import Inlined, Repeated, RunBody
+from arm_compute_py.graph.importers.onnx.messages import GraphProto
 from arm_compute_py.graph.importers.onnx.node import OnnxNode
 from arm_compute_py.graph.importers.onnx.operator import Ints, number, translates
 from arm_compute_py.graph.nodes import Model, Value
@@ -21,7 +21,7 @@ MAX_ITERATIONS = 2**20
 
 
 def _bodies(node: OnnxNode, names: Sequence[str], inputs: int, outputs: int) -> tuple[tuple[Model, ...], list[Value]]:
-    protos = [node.get(name, kind=onnx.GraphProto) for name in names]
+    protos = [node.get(name, kind=GraphProto) for name in names]
     for name, proto in zip(names, protos, strict=True):
         if (len(proto.input), len(proto.output)) != (inputs, outputs):
             raise Error(

@@ -10,7 +10,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto
 
 from arm_compute_py.core.data_types import FLOAT16, FLOAT32, INT32, UINT8, DataType
 from arm_compute_py.core.errors import Error, require_choice
@@ -19,6 +18,7 @@ from arm_compute_py.core.narrow import QUANTIZED_TYPES, NarrowType
 from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.core.window import ceil_div
+from arm_compute_py.graph.importers.onnx.messages import TensorProto
 from arm_compute_py.graph.importers.onnx.node import OnnxNode
 from arm_compute_py.graph.importers.onnx.operator import MICROSOFT, OPERATORS, Movement, emitting, translates
 from arm_compute_py.graph.importers.onnx.operators.convolution import Filter, convolution_of

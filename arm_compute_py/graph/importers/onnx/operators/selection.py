@@ -3,12 +3,12 @@
 import math
 
 import numpy as np
-from onnx import TensorProto
 
 from arm_compute_py.core.data_types import BOOL, FLOAT64, INT32, INT64, UINT8
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernels.expression import ADD, Operation, cast, compare, select
 from arm_compute_py.core.view import View
+from arm_compute_py.graph.importers.onnx.messages import TensorProto
 from arm_compute_py.graph.importers.onnx.node import OnnxNode
 from arm_compute_py.graph.importers.onnx.operator import Movement, Operator, integer, number, translates
 from arm_compute_py.graph.importers.onnx.operators.elementwise import BitCast, like
