@@ -2,6 +2,7 @@
 
 from arm_compute_py.core import Error, QuantizationInfo, TensorInfo
 from arm_compute_py.graph import (
+    Detection,
     Graph,
     InferenceSession,
     Network,
@@ -10,6 +11,7 @@ from arm_compute_py.graph import (
     Stream,
     SubStream,
     compare,
+    detect,
     load,
     profile,
     quantize,
@@ -21,6 +23,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Context",
+    "Detection",
     "Error",
     "Function",
     "Graph",
@@ -34,6 +37,7 @@ __all__ = [
     "Tensor",
     "TensorInfo",
     "compare",
+    "detect",
     "load",
     "profile",
     "quantize",

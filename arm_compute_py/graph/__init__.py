@@ -1,6 +1,7 @@
 """Whole networks: building, importing, rewriting and running them."""
 
 from arm_compute_py.graph.comparison import compare
+from arm_compute_py.graph.detection import Detection, detect
 from arm_compute_py.graph.graph import Graph
 from arm_compute_py.graph.importers import load
 from arm_compute_py.graph.network import Network
@@ -13,6 +14,7 @@ from arm_compute_py.graph.stream import Stream, SubStream
 from arm_compute_py.graph.tuning import tune
 
 __all__ = [
+    "Detection",
     "Graph",
     "InferenceSession",
     "Network",
@@ -23,6 +25,7 @@ __all__ = [
     "SubStream",
     "Value",
     "compare",
+    "detect",
     "load",
     "profile",
     "quantize",

@@ -49,10 +49,10 @@ class Selection:
         return replace(found, view=found.view[:, LABEL:])
 
 
-def _best_class(program: Program, scores: View, axis: int) -> tuple[View, View]:
-    """Its score, and its index as a float32."""
-    best = ReductionOperation("max", axis=axis, keep_dims=False).lower(program, scores)
-    return best, program.compute(cast(ArgMinMaxLayer(axis=axis).lower(program, scores), FLOAT32))
+def _best_class(program: Program, scores: View) -> tuple[View, View]:
+    """Along the first axis: its score, and its index as a float32."""
+    best = ReductionOperation("max", axis=0, keep_dims=False).lower(program, scores)
+    return best, program.compute(cast(ArgMinMaxLayer(axis=0).lower(program, scores), FLOAT32))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,7 +88,7 @@ class YoloMaps(Function):
         centres = program.compute(MULTIPLY(ADD(moves, cells), per_plane([1 / columns, 1 / rows], 4)))
         sizes = program.compute(MULTIPLY(growth, View.adopting(np.array(anchors, np.float32).T[:, :, None, None])))
         boxes = from_corners(program, *corners_round(centres, sizes))
-        best, labels = _best_class(program, planes[OBJECTNESS + 1 :], 0)
+        best, labels = _best_class(program, planes[OBJECTNESS + 1 :])
         scores = program.compute(self.score(planes[OBJECTNESS], best))
         count = scores.size
         return program.reshape(boxes, (count, 4)), program.reshape(scores, (count,)), program.reshape(labels, (count,))
@@ -96,20 +96,18 @@ class YoloMaps(Function):
 
 @dataclass(frozen=True, kw_only=True)
 class DecodedBoxes(Function):
-    """A matrix that has a box and then each class's probability along `axis`, and another box at each other index.
+    """A matrix with a column for each box: its centre and size, or with `corners` its sides, and then class scores.
 
-    A box is a centre and a size, or with `corners` its four sides. An objectness may follow, and scales the rest.
+    An objectness may come before those, and scales them.
     """
 
     selection: Selection
-    axis: int
     has_objectness: bool = False
     corners: bool = False
 
-    def lower(self, program: Program, table: View) -> Truncated:
-        planes = table.move_axis(self.axis, 0)
+    def lower(self, program: Program, planes: View) -> Truncated:
         classes = planes[OBJECTNESS + self.has_objectness :]
-        scores, labels = _best_class(program, classes, 0)
+        scores, labels = _best_class(program, classes)
         if self.has_objectness:
             scores = program.compute(MULTIPLY(scores, planes[OBJECTNESS]))
         halves = planes[:2], planes[2:4]

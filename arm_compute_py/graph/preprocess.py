@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,14 @@ CHANNEL_ORDERS = ("RGB", "BGR")
 LAYOUTS = ("NCHW", "NHWC")
 COLOUR_COUNTS = (1, 3)
 MAX_PIXELS = 1 << 27
+
+
+class Placement(NamedTuple):
+    """Where a resized picture lies on an input. Each pair has the horizontal value first, as in Pillow."""
+
+    canvas: tuple[int, int]
+    size: tuple[int, int]
+    origin: tuple[int, int]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,12 +85,12 @@ class Preprocess:
     def __call__(self, pictures: Any, info: TensorInfo) -> Array:
         """An array for that input, from a picture or, for a batch, a list or a four-axis array of them."""
         channels_first = self._channels_first(info)
-        colours, height, width = info.shape[-3:] if channels_first else (info.shape[-1], *info.shape[-3:-1])
+        colours = info.shape[-3 if channels_first else -1]
         if isinstance(colours, int) and colours not in COLOUR_COUNTS:
             raise Error(f"the input is {info}, which as {self.layout} has {colours} colours, expected 1 or 3")
         is_batch = isinstance(pictures, list | tuple) or getattr(pictures, "ndim", None) == 4
         listed = pictures if is_batch else [pictures]
-        batch = [self._pixels(open_picture(picture), colours == 1, height, width) for picture in listed]
+        batch = [self._pixels(open_picture(picture), info, grey=colours == 1) for picture in listed]
         if not batch or (len(batch) > 1 and len(info.shape) == 3):
             raise Error(f"got {len(batch)} pictures, which do not make one array for {info}")
         if len({pixels.shape for pixels in batch}) > 1:
@@ -100,6 +108,21 @@ class Preprocess:
         is_picture = is_pixels or isinstance(first, str | os.PathLike) or hasattr(first, "getbands")
         return self(value, info) if is_picture else value
 
+    def placement(self, picture: Any, info: TensorInfo) -> Placement:
+        """Of a Pillow image. Centring crops what is larger than the canvas, and leaves a border round the rest."""
+        height, width = info.shape[-2:] if self._channels_first(info) else info.shape[-3:-1]
+        own_height, own_width = self.size or (picture.height, picture.width)
+        height = height if isinstance(height, int) else own_height
+        width = width if isinstance(width, int) else own_width
+        resized_width, resized_height = self._resized_size(picture, width, height)
+        if not 0 < resized_width * resized_height <= MAX_PIXELS or width * height > MAX_PIXELS:
+            raise Error(
+                f"fitting a picture of {picture.height}x{picture.width} to {height}x{width} takes "
+                f"{max(resized_width * resized_height, width * height)} pixels, expected 1 to {MAX_PIXELS}"
+            )
+        origin = round((width - resized_width) / 2), round((height - resized_height) / 2)
+        return Placement((width, height), (resized_width, resized_height), origin)
+
     @property
     def _coefficients(self) -> dict[str, float | Sequence[float]]:
         return {"scale": self.scale, "mean": self.mean, "std": self.std}
@@ -114,23 +137,14 @@ class Preprocess:
             raise Error(f"cannot tell which axis of {info} holds the colours: give layout='NCHW' or 'NHWC'")
         return last not in COLOUR_COUNTS
 
-    def _pixels(self, picture: Any, grey: bool, height: int | str, width: int | str) -> Array:
-        own_height, own_width = self.size or (picture.height, picture.width)
-        height = height if isinstance(height, int) else own_height
-        width = width if isinstance(width, int) else own_width
-        resized_width, resized_height = self._resized_size(picture, width, height)
-        if not 0 < resized_width * resized_height <= MAX_PIXELS or width * height > MAX_PIXELS:
-            raise Error(
-                f"fitting a picture of {picture.height}x{picture.width} to {height}x{width} takes "
-                f"{max(resized_width * resized_height, width * height)} pixels, expected 1 to {MAX_PIXELS}"
-            )
+    def _pixels(self, picture: Any, info: TensorInfo, *, grey: bool) -> Array:
+        placement = self.placement(picture, info)
         pillow = import_extra("PIL.Image", "pictures")
         resized = picture.convert("L" if grey else "RGB").resize(
-            (resized_width, resized_height), pillow.Resampling[self.interpolation.upper()]
+            placement.size, pillow.Resampling[self.interpolation.upper()]
         )
-        # Centring crops what is larger than the canvas, and leaves a border round what is smaller.
-        canvas = pillow.new(resized.mode, (width, height), (self.fill,) * len(resized.getbands()))
-        canvas.paste(resized, (round((width - resized_width) / 2), round((height - resized_height) / 2)))
+        canvas = pillow.new(resized.mode, placement.canvas, (self.fill,) * len(resized.getbands()))
+        canvas.paste(resized, placement.origin)
         pixels = np.atleast_3d(np.asarray(canvas))
         return pixels[:, :, ::-1] if self.channels == "BGR" else pixels
 
