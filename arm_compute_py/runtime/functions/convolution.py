@@ -17,6 +17,9 @@ from arm_compute_py.runtime.program import Program
 
 __all__ = ["ConvolutionLayer", "DeconvolutionLayer", "DepthwiseConvolutionLayer"]
 
+# A transposed convolution is a kernel for each place within a stride.
+MAX_PHASES = 2**13
+
 
 def by_group(image: View, groups: int) -> View:
     """(batch, height, width, channel) as (group, batch, height, width, channel within the group)."""
@@ -128,7 +131,10 @@ class DeconvolutionLayer(FilterFunction):
         output = View.empty((batch, rows, columns, channels))
 
         # The outputs that are a whole number of strides apart meet the same taps, so each such set is a convolution.
-        for top, left in itertools.product(range(min(vertical.stride, rows)), range(min(horizontal.stride, columns))):
+        phases = min(vertical.stride, rows), min(horizontal.stride, columns)
+        if math.prod(phases) > MAX_PHASES:
+            raise Error(f"stride is {self.stride}, whose product is over the limit of {MAX_PHASES:,}")
+        for top, left in itertools.product(*map(range, phases)):
             (row_taps, row_slide), (column_taps, column_slide) = _phase(vertical, top), _phase(horizontal, left)
             taps = filters[:, :, row_taps, column_taps]
             if taps.size == 0:  # only the bias reaches these outputs: a tap that reads padding alone gives that
