@@ -1,5 +1,6 @@
 """Whole TFLite files: published ones, signatures, and those that are damaged or need what is not supported."""
 
+import os
 import pickle
 import struct
 from contextlib import suppress
@@ -112,6 +113,7 @@ def sparse(shape, *extents):
 
 
 TERABYTE = (2**19, 2**19)
+WIDE = [fed(X.reshape(1, 1, 3, 1)), [[[[1.0]]]], [0.0]]
 REFUSED = [
     ("the option weights_format is not supported", fully_connected(weightsFormat=1)),
     ("the option fused_activation_function is 5, which is not", fully_connected(fusedActivationFunction=5)),
@@ -132,6 +134,9 @@ REFUSED = [
     ("is STRING, which is not supported", layer("RESHAPE", [Tensor("string", is_fed=True), [1]])),
     ("COMPLEX64, which is not supported for", layer("RFFT2D", [fed(X), [1, 4]], outputs="complex64")),
     ("subgraphs call themselves", layer("IF", [fed([True])], options("If"))),
+    ("is declared float32", layer("RESHAPE", [fed(X, "int8", scale=1), [3]], outputs="float32")),
+    ("then_subgraph_index is missing", layer("IF", [fed([True])])),
+    ("whose product is over the limit", layer("Convolution2DTransposeBias", WIDE, struct.pack("3i", 2, 2**22, 1))),
     ("it has 2 outputs, expected 1", layer("NEG", [fed(X)], outputs=["float32"] * 2)),
     ("its option num_classes is missing", layer("TFLite_Detection_PostProcess", [fed(X)], flexbuffers.Dumps({}))),
 ]
@@ -173,8 +178,8 @@ def run_on_ones(network):
 def test_every_cut(small_model):
     whole = small_model.read_bytes()
     run_on_ones(acl.load(small_model))
-    for length in range(len(whole.rstrip(b"\0"))):  # the zeros after that may be padding
-        small_model.write_bytes(whole[:length])
+    for length in reversed(range(len(whole.rstrip(b"\0")))):  # the zeros after that may be padding
+        os.truncate(small_model, length)
         with pytest.raises(acl.Error, match=r"model\.tflite: is truncated"):
             acl.load(small_model)
 
@@ -185,6 +190,7 @@ def test_a_flipped_bit_gives_a_model_that_runs_or_an_error(small_model):
     for position in positions:
         damaged = bytearray(whole)
         damaged[position] ^= 1 << rng.integers(8)
+        small_model.unlink()  # overwriting makes some file systems wait for the disk
         small_model.write_bytes(damaged)
         with suppress(acl.Error):
             network = acl.load(small_model)

@@ -1,5 +1,6 @@
 """Each TFLite operator against LiteRT."""
 
+import struct
 from dataclasses import replace
 
 import numpy as np
@@ -103,6 +104,9 @@ def products():
     for padding, size in ((SAME, (8, 9)), (SAME, (7, 7)), (VALID, (9, 8)), (VALID, (10, 10))):
         operands = [[1, *size, 5], normal(5, 3, 2, 2), x(1, 4, 3, 2), normal(5)]
         yield layer("TRANSPOSE_CONV", operands, window("TransposeConv", padding, (2, 3), RELU))
+    for padding, taps, size in ((1, 4, (8, 18)), (2, 3, (9, 18))):
+        operands, settings = [x(1, 4, 6, 2), normal(5, taps, 3, 2), normal(5)], struct.pack("3i", padding, 3, 2)
+        yield layer("Convolution2DTransposeBias", operands, settings, Tensor(shape=(1, *size, 5)))
     volume = window("Conv3D", SAME, (1, 2), RELU, strideD=2)
     yield layer("CONV_3D", [x(1, 5, 4, 6, 2), normal(3, 2, 3, 2, 4), normal(4)], volume)
     yield layer("CONV_3D_TRANSPOSE", [[1, 5, 4, 6, 3], normal(3, 2, 3, 3, 2), x(1, 3, 4, 3, 2), normal(3)], volume)

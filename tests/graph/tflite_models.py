@@ -160,7 +160,9 @@ def save(folder, *subgraphs, **details):
 
 
 def litert(path):
-    resolver = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    """With its own kernels, except for the operator that only its XNNPACK delegate has."""
+    needs_delegate = b"Convolution2DTransposeBias" in path.read_bytes()
+    resolver = OpResolverType.BUILTIN if needs_delegate else OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     interpreter = Interpreter(model_content=path.read_bytes(), experimental_op_resolver_type=resolver)
     interpreter.allocate_tensors()
     return interpreter

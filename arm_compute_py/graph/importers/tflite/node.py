@@ -40,8 +40,12 @@ class Relabel(Movement):
     """The same integers, as steps of another scale or as plain numbers."""
 
     quantization: QuantizationInfo | None = None
+    dtype: str | None = None
+    """As the file declares it."""
 
     def lower(self, program: Program, x: View) -> View:
+        if self.dtype not in (None, x.dtype.name):
+            raise Error(f"its result is {x.dtype}, but its output is declared {self.dtype}")
         return replace(x, quantization=NarrowType(x.dtype, self.quantization).quantization)
 
 
@@ -140,7 +144,7 @@ class TfliteNode:
     def relabel(self, *results: Any) -> None:
         """The outputs have the elements of these intermediate results."""
         for tensor, result in zip(self._outputs(len(results)), results, strict=True):
-            self._add(Relabel(quantization=tensor.quantization), [result], [tensor])
+            self._add(Relabel(quantization=tensor.quantization, dtype=tensor.dtype.name), [result], [tensor])
 
     def giving(self, tensor: Tensor, function: Function) -> Function:
         """The Function, with results of the tensor's type. One that needs no telling stays plain for the passes."""

@@ -113,7 +113,7 @@ class Tensor:
     @cached_property
     def quantization(self) -> QuantizationInfo | None:
         """Converters leave scales on floats too, and write a scale of zero for none."""
-        if self.dtype not in QUANTIZED_TYPES or not self.scales.any():
+        if self.dtype not in QUANTIZED_TYPES or not np.count_nonzero(self.scales):
             return None
         with naming(f"tensor {self.name!r}"):
             return NarrowType(self.dtype, self._steps()).quantization
@@ -130,7 +130,7 @@ class Tensor:
         dtype, quantization = self.dtype, self.quantization
         with naming(f"tensor {self.name!r}"):
             array = self._elements(dtype)
-            if dtype == INT64 and self.scales.any():  # the bias of a layer with 16-bit activations
+            if dtype == INT64 and np.count_nonzero(self.scales):  # the bias of a layer with 16-bit activations
                 with np.errstate(over="ignore"):
                     array = NarrowType(np.dtype("int32"), self._steps()).widen_array(array)
             return View.adopting(array, quantization)

@@ -49,7 +49,7 @@ class Variables:
         for key, value in self._inputs.items():
             first = self.initial.get(key)
             if first and first.constant and self.current[key] is value:
-                unchanged[graph.inputs.pop(value.name)] = first
+                unchanged[graph.inputs.pop(value.name)] = graph.values[value.name] = first
             else:
                 graph.carry(value, self.current[key], first.constant.value if first and first.constant else None)
         graph.nodes[:] = [node.reading(unchanged) for node in graph.nodes]

@@ -15,6 +15,13 @@ from arm_compute_py.graph.nodes import Model, Value
 from arm_compute_py.graph.passes.constants import fold_constants
 
 
+def _called(node: TfliteNode, role: str) -> int:
+    """A subgraph's index has no default: only those that are written down were checked for cycles."""
+    if (index := node.option(f"{role}_subgraph_index", None)) is None:
+        raise Error(f"the option {role}_subgraph_index is missing")
+    return int(index)
+
+
 def _body_inputs(graph: Graph, tensors: Sequence[Tensor]) -> list[Value]:
     """A loop hands its body plain arrays."""
     values = [graph.input(tensor.info(tensor.name), graph.unused_name(tensor.name)) for tensor in tensors]
@@ -36,7 +43,7 @@ def _if(node: TfliteNode) -> None:
     bodies = []
     for branch in ("then", "else"):
         graph = Graph()
-        results = node.scope.call(node.option(f"{branch}_subgraph_index"), _body_inputs(graph, tensors), graph)
+        results = node.scope.call(_called(node, branch), _body_inputs(graph, tensors), graph)
         bodies.append(_body(graph, results, count))
     node.move(If(count=count, bodies=tuple(bodies), captured=len(tensors)))
 
@@ -44,7 +51,7 @@ def _if(node: TfliteNode) -> None:
 @translates("WHILE")
 def _while(node: TfliteNode) -> None:
     """What the body only hands on is captured, so that constants stay constants and are packed once."""
-    scope, body_index = node.scope, node.option("body_subgraph_index")
+    scope, body_index = node.scope, _called(node, "body")
     body, tensors = scope.source.file.subgraph(body_index), list(map(node.tensor, range(len(node.layer.inputs))))
     if not len(body.inputs) == len(body.outputs) == len(tensors):
         raise Error(f"its body has {len(body.inputs)} inputs and {len(body.outputs)} outputs, expected {len(tensors)}")
@@ -52,7 +59,7 @@ def _while(node: TfliteNode) -> None:
     order = [*changed, *(index for index in range(len(tensors)) if index not in changed)]
 
     def condition(values: Sequence[Value | None], graph: Graph) -> Value:
-        results = scope.call(node.option("cond_subgraph_index"), values, graph)
+        results = scope.call(_called(node, "cond"), values, graph)
         if len(results) != 1:
             raise Error(f"its condition has {len(results)} outputs, expected 1")
         return results[0]
@@ -78,7 +85,7 @@ def _while(node: TfliteNode) -> None:
 def _composite(node: TfliteNode) -> None:
     """The decomposition defines it, and the other options only help to recognize it."""
     node.options("name", "composite_attributes", "composite_attributes_format", "version")
-    node.relabel(*node.scope.call(node.option("decomposition_subgraph_index"), node.inputs))
+    node.relabel(*node.scope.call(_called(node, "decomposition"), node.inputs))
 
 
 @translates("CALL_ONCE")
@@ -86,7 +93,7 @@ def _call_once(node: TfliteNode) -> None:
     """It gives the variables their first values, which follow from constants."""
     graph, source = Graph(), node.scope.source
     assigned = Variables(graph)
-    Scope(source, graph, assigned).translate(source.file.subgraph(node.option("init_subgraph_index")))
+    Scope(source, graph, assigned).translate(source.file.subgraph(_called(node, "init")))
     folded = fold_constants(_body(graph, list(assigned.current.values()), len(assigned.current)))
     for key, value in zip(assigned.current, folded.outputs.values(), strict=True):
         if value.constant is None:

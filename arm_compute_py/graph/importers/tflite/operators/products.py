@@ -1,11 +1,13 @@
 """Convolutions and matrix products."""
 
+import struct
 from typing import Any
 
-from arm_compute_py.core.errors import Error
+from arm_compute_py.core.errors import Error, require_choice
 from arm_compute_py.core.view import View
 from arm_compute_py.core.window import ceil_div
 from arm_compute_py.graph.importers.onnx.operator import Ints, Operator, integers
+from arm_compute_py.graph.importers.tflite.file import decoding
 from arm_compute_py.graph.importers.tflite.node import TfliteNode, translates
 from arm_compute_py.graph.importers.tflite.operators.shapes import dilated
 from arm_compute_py.runtime import functions
@@ -114,6 +116,32 @@ def _transposed(node: TfliteNode) -> None:
     else:
         function = Conv3DTranspose(**_filter_options(node, "dhw"))
     node.emit(function, node.input(2), node.weights(1), node.input(3), node.input(0))
+
+
+class TransposeConvBias(Operator):
+    """MediaPipe's custom operator, which ends its segmentation models. It has its own rule for "same"."""
+
+    stride: tuple[int, int]
+    is_same: bool
+
+    def lower(self, program: Program, x: View, weights: View, bias: View) -> View:
+        require_rank(4, x=x, weights=weights)
+        strides = checked_integers("stride", self.stride, minimum=1)
+        rows, columns = (
+            max(taps - 1 - (extent - 1) % stride, 0) * self.is_same
+            for taps, extent, stride in zip(weights.shape[1:3], x.shape[1:3], strides, strict=True)
+        )
+        padding = (rows // 2, rows - rows // 2), (columns // 2, columns - columns // 2)
+        return functions.DeconvolutionLayer(stride=self.stride, padding=padding).lower(program, x, weights, bias)
+
+
+@translates("Convolution2DTransposeBias")
+def _transposed_with_bias(node: TfliteNode) -> None:
+    """Its options are a C struct, in which padding is 1 for "same" and 2 for none."""
+    with decoding("its options cannot be read"):
+        padding, stride_w, stride_h = struct.unpack("<3i", node.layer.custom_options or b"")
+    require_choice("padding", padding, (1, 2))
+    node.emit(TransposeConvBias(stride=(stride_h, stride_w), is_same=padding == 1))
 
 
 class FullyConnected(Operator):

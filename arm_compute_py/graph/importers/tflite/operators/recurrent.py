@@ -25,7 +25,7 @@ WEIGHTS, RECURRENT, PEEPHOLE, BIAS = range(4), range(4, 8), range(8, 11), range(
 PROJECTION, PROJECTION_BIAS = 15, 16
 
 
-class Sequence(Operator):
+class AsSequence(Operator):
     """x as the recurrent Functions take it. They unroll it, so its length is limited."""
 
     time_axis: int
@@ -66,7 +66,7 @@ def _store(node: TfliteNode, index: int, state: Value) -> None:
 
 
 def _run(node: TfliteNode, layer: RecurrentFunction, operands: Operands, states: Iterable[int]) -> Any:
-    x = node.step(Sequence(time_axis=int(layer.batch_first)), operands[0])
+    x = node.step(AsSequence(time_axis=int(layer.batch_first)), operands[0])
     outputs, *lasts = node.step(layer, x, *operands[1:])
     for index, last in zip(states, lasts, strict=True):
         _store(node, index, last)
@@ -93,7 +93,7 @@ def _lstm(node: TfliteNode, x: Any, first: int, state: int, extra: Any = None, d
         _state(node, state + 1, _extent(node, recurrent, 0)),
     )
     peephole = _gates(node, first, PEEPHOLE[gates])
-    is_normalized = node.layer.operator != "BIDIRECTIONAL_SEQUENCE_LSTM"
+    takes_norms = node.layer.operator != "BIDIRECTIONAL_SEQUENCE_LSTM"
     operands = [
         x,
         _joined(node, [_gates(node, first, WEIGHTS[gates]), extra], axis=1),
@@ -104,7 +104,7 @@ def _lstm(node: TfliteNode, x: Any, first: int, state: int, extra: Any = None, d
         peephole and node.step(functions.ReshapeLayer((len(PEEPHOLE[gates]), -1)), peephole),
         node.real(first + PROJECTION),
         node.real(first + PROJECTION_BIAS),
-        _gates(node, state + 2, WEIGHTS[gates]) if is_normalized else None,
+        _gates(node, state + 2, WEIGHTS[gates]) if takes_norms else None,
     ]
     return _run(node, layer, operands, (state, state + 1))
 
