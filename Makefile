@@ -11,12 +11,15 @@ NATIVE_FOLDERS := $(wildcard neon_kernels cl_kernels arm_compute_py/runtime/nati
 NATIVE_SOURCES := $(shell find $(NATIVE_FOLDERS) -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cl')
 MANIFEST := arm_compute_py/_native/manifest.json
 
-.PHONY: demo test test-arm lint format dev clean
+.PHONY: demo race test test-arm lint format dev clean
 
 # IMAGE reaches the shell as a variable, so that any file name will do.
 demo: export PICTURE := $(value IMAGE)
 demo: $(VENV)/has-demo
 	@$(BIN)/python examples/classify_resnet.py $${PICTURE:+"$$PICTURE"}
+
+race: $(VENV)/has-test
+	@$(BIN)/python benchmarks/race.py $(MODELS)
 
 test: $(VENV)/has-test
 	$(BIN)/python -m pytest $(PYTEST_OPTIONS)
