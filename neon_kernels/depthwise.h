@@ -101,15 +101,16 @@ INLINE void convolve_band(const Convolution *conv, Pixel corner, const Window *w
     const int64_t begin = window->column_begin, end = window->column_end,
                   size = filter.has_bytes ? 1 : sizeof(float);
     void *patch[MAX_PATCH_PIXELS];
-    Tile tile;
-    tile.inputs = filter.size ? patch : frame->scratch;
-    tile.weights = resolve(frame, conv->weights);
-    tile.bias = resolve(frame, conv->bias);
-    tile.multipliers = resolve(frame, conv->requantization.multipliers);
-    tile.taps = conv->vertical.taps * conv->horizontal.taps;
-    tile.low = conv->activation.low;
-    tile.high = conv->activation.high;
-    tile.requantization = conv->requantization;
+    Tile tile = {
+        .inputs = filter.size ? patch : frame->scratch,
+        .weights = resolve(frame, conv->weights),
+        .bias = resolve(frame, conv->bias),
+        .multipliers = resolve(frame, conv->requantization.multipliers),
+        .taps = conv->vertical.taps * conv->horizontal.taps,
+        .low = conv->activation.low,
+        .high = conv->activation.high,
+        .requantization = conv->requantization,
+    };
     void *spare = (void **)frame->scratch + tile.taps * TILE_WIDTH;
     const Canvas input = canvas_of(&conv->input, 0, size, resolve(frame, conv->zeros), frame);
     const Canvas output = canvas_of(&conv->output, 0, size, spare, frame);
@@ -131,8 +132,9 @@ INLINE void convolve_band(const Convolution *conv, Pixel corner, const Window *w
             convolve_channels(&tile, channel, LANES, filter, height);
         if (channel < end)
             convolve_channels(&tile, channel, end - channel, filter, height);
-        activate_pixels(&conv->activation, tile.outputs, height * TILE_WIDTH, begin, end - begin);
     }
+    for (int y = 0; conv->activation.operation && y < height; y++)
+        activate_row(&conv->activation, output, (Pixel){corner.batch, corner.y + y, 0}, begin, end - begin);
 }
 
 INLINE int32_t convolve(const Convolution *conv, const Window *window, const Frame *frame, Filter filter) {

@@ -100,13 +100,27 @@ INLINE void point_at_taps(void **pointers, int64_t pitch, const Convolution *con
     }
 }
 
-// The part of an activation that does not stay in registers, over pixels that were just written.
+// The part of an activation that does not stay in registers, over values that were just written.
+INLINE void activate(const Activation *activation, float *values, int64_t count) {
+    activation->operation(count, values, &(const void *){values}, activation->parameters);
+}
+
+// Pixels that lie end to end go in one call, which fills the vectors however few channels there are.
 INLINE void activate_pixels(const Activation *activation, void *const *pixels, int64_t pixel_count,
                             int64_t channel, int64_t channel_count) {
-    if (!activation->operation)
-        return;
-    for (int64_t i = 0; i < pixel_count; i++) {
-        float *values = (float *)pixels[i] + channel;
-        activation->operation(channel_count, values, &(const void *){values}, activation->parameters);
+    for (int64_t i = 0, run; activation->operation && i < pixel_count; i += run) {
+        float *first = pixels[i];
+        for (run = 1; i + run < pixel_count && pixels[i + run] == first + run * channel_count;)
+            run++;
+        activate(activation, first + channel, run * channel_count);
     }
+}
+
+INLINE void activate_row(const Activation *activation, Canvas output, Pixel start, int64_t channel,
+                         int64_t channel_count) {
+    const Image *image = output.image;
+    float *first = (float *)output.data + pixel_offset(image, start) + channel;
+    const int64_t run = image->pixel_pitch == channel_count ? image->width : 1;
+    for (int64_t x = 0; x < image->width; x += run)
+        activate(activation, first + x * image->pixel_pitch, run * channel_count);
 }
