@@ -10,53 +10,22 @@ from matplotlib.cbook import get_sample_data
 from safetensors.numpy import load_file
 
 import arm_compute_py as acl
-from arm_compute_py.runtime.functions import (
-    ActivationLayer,
-    ArithmeticAddition,
-    BatchNormalizationLayer,
-    ConvolutionLayer,
-    FullyConnectedLayer,
-    PoolingLayer,
-)
 from arm_compute_py.tools.classification import classify, print_guesses
 from arm_compute_py.tools.labels import read_labels
 from arm_compute_py.tools.timing import benchmark
+from networks.layers import Layers
+from networks.resnet import resnet18
 
 INPUT = acl.TensorInfo((1, 224, 224, 3), "float32")
 # The network sees the whole photo, where the usual centre crop would cut off its edges.
 PREPROCESS = replace(acl.Preprocess.imagenet(), fit="resize")
 
 
-def resnet18(weights) -> acl.Network:
-    """Layers are written as they were trained. `finalize` fuses norms, activations and sums into the convolutions."""
-
-    def convolve(stream, convolution, norm, stride=1):
-        filters = weights[f"{convolution}.weight"]
-        statistics = [weights[f"{norm}.{part}"] for part in ("running_mean", "running_var", "bias", "weight")]
-        layer = ConvolutionLayer(stride=stride, padding=filters.shape[-1] // 2, weights_layout="OIHW")
-        return stream << layer.bind(filters, name=convolution) << BatchNormalizationLayer().bind(*statistics)
-
-    def residual_block(stream, name, stride):
-        shortcut = acl.SubStream(stream)
-        if stride > 1:
-            convolve(shortcut, f"{name}.downsample.0", f"{name}.downsample.1", stride)
-        convolve(stream, f"{name}.conv1", f"{name}.bn1", stride) << ActivationLayer("relu")
-        convolve(stream, f"{name}.conv2", f"{name}.bn2")
-        stream << ArithmeticAddition().bind(stream, shortcut) << ActivationLayer("relu")
-
-    stream = acl.Stream(INPUT)
-    convolve(stream, "conv1", "bn1", stride=2) << ActivationLayer("relu")
-    stream << PoolingLayer("max", size=3, stride=2, padding=1)
-    for stage, stride in enumerate((1, 2, 2, 2), start=1):
-        residual_block(stream, f"layer{stage}.0", stride)
-        residual_block(stream, f"layer{stage}.1", stride=1)
-    stream << PoolingLayer("average") << FullyConnectedLayer().bind(weights["fc.weight"], weights["fc.bias"])
-    return stream.finalize()
-
-
 def main(picture: Path) -> None:
     pixels = PREPROCESS(picture, INPUT)
-    network = resnet18(load_file(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")))
+    stream = acl.Stream(INPUT)
+    resnet18(stream, Layers(load_file(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors"))))
+    network = stream.finalize()
     labels = read_labels(hf_hub_download("microsoft/resnet-50", "config.json"))
 
     print(picture.name)
