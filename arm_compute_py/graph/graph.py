@@ -110,7 +110,7 @@ class Graph:
         if not chosen:
             raise Error("the graph has no outputs")
         model = Model(dict(self.inputs), list(self.nodes), chosen)
-        infos, carried = self._resized_inputs({} if input_shapes is None else input_shapes), self.carried | paired
+        infos, carried = self.resized_inputs({} if input_shapes is None else input_shapes), self.carried | paired
         return StreamingNetwork(model, infos, carried, **options) if carried else Network(model, infos, **options)
 
     def _paired(self, state: Mapping[str, str]) -> dict[str, Carried]:
@@ -121,7 +121,8 @@ class Graph:
             for name, following in state.items()
         }
 
-    def _resized_inputs(self, shapes: Mapping[str, Sequence[int | str]]) -> dict[str, TensorInfo]:
+    def resized_inputs(self, shapes: Mapping[str, Sequence[int | str]]) -> dict[str, TensorInfo]:
+        """The inputs' infos, with these shapes in place of the declared ones."""
         if not isinstance(shapes, Mapping):
             raise Error(f"input_shapes is {shapes!r}, expected a dict of shapes by name, for {list(self.inputs)}")
         infos = {name: value.info for name, value in self.inputs.items() if value.info}

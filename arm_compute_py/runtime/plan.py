@@ -78,6 +78,7 @@ class Plan:
             with naming(f"layer {planner.layer!r}"):
                 planner.run(kernel)
         self._executable = planner.link(self.input_storages, self.output_storages)
+        self.arena_bytes = planner.arena_bytes
         self.choices = [Choice(entry.layer, entry.variant) for entry in planner.entries]
 
     def run(

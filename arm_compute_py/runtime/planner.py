@@ -21,6 +21,7 @@ class CommandPlanner:
     def __init__(self, context: Context, *, packs_constants: bool = True) -> None:
         self.entries: list[Entry] = []
         self.layer = ""
+        self.arena_bytes = 0
         self._context = context
         self._packs_constants = packs_constants
         self._variant = ""
@@ -88,14 +89,14 @@ class CommandPlanner:
         if self._failures:
             outputs = [*outputs, self._status.storage]
         self.entries = backend.combine(self.entries, {*inputs, *outputs})
-        offsets, size = plan_arena(
+        offsets, self.arena_bytes = plan_arena(
             [entry.command for entry in self.entries],
             {*inputs, *outputs},
             backend.alignment,
             is_shared=backend.is_multicore and self._context.memory_limit is None,
         )
-        self._check_limit(self._weight_bytes + size)
-        executable = backend.link(Listing(self.entries, inputs, outputs, offsets, size))
+        self._check_limit(self._weight_bytes + self.arena_bytes)
+        executable = backend.link(Listing(self.entries, inputs, outputs, offsets, self.arena_bytes))
         return StatusChecked(executable, self._failures) if self._failures else executable
 
     def _pack_now(self, source: View, result: View, write: Callable[[Planner[Any], View, View], None]) -> Resident:

@@ -18,13 +18,17 @@ NORMALIZATION = ("scale", "mean", "std")
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help="an .onnx or a .tflite file, or ncnn's .param with its .bin beside it")
+    add_model_argument(parser)
     add_input_shape_option(parser)
     parser.add_argument(
         "--output", action="append", metavar="NAME", help="any tensor, instead of the model's outputs; may be repeated"
     )
     add_context_options(parser, targets="cpu, opencl, or auto for the faster")
     parser.add_argument("--tuner-file", metavar="FILE", help="for tuning results (default: one in the cache folder)")
+
+
+def add_model_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", help="an .onnx or a .tflite file, or ncnn's .param with its .bin beside it")
 
 
 def add_input_shape_option(parser: argparse.ArgumentParser) -> None:

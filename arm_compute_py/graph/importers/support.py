@@ -2,12 +2,35 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from arm_compute_py.core.errors import Error, require_instance
+from arm_compute_py.core.view import View
 from arm_compute_py.runtime.function import Function
+from arm_compute_py.runtime.program import Program
 
 CustomOperators: TypeAlias = Mapping[str, Function | Callable[..., Function]]
+
+
+class UnsupportedOperators(Error):
+    layers: dict[str, list[str]]
+    """Their names, by operator."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Placeholder(Function):
+    """Stands for an unsupported operator, so that the rest of a model can be looked at. It cannot be run."""
+
+    operator: str
+    count: int = 1
+
+    @property
+    def output_count(self) -> int:
+        return self.count
+
+    def lower(self, program: Program, *operands: View) -> View:
+        raise Error(f"{self.operator} is not supported")
 
 
 def refuse_unsupported(layers: Iterable[tuple[str, str]]) -> None:
@@ -20,7 +43,9 @@ def refuse_unsupported(layers: Iterable[tuple[str, str]]) -> None:
             f"{operator} ({names[0]!r}{f' and {len(names) - 1} more' if len(names) > 1 else ''})"
             for operator, names in sorted(by_operator.items())
         )
-        raise Error(f"unsupported operators: {', '.join(listed)}")
+        refusal = UnsupportedOperators(f"unsupported operators: {', '.join(listed)}")
+        refusal.layers = dict(sorted(by_operator.items()))
+        raise refusal
 
 
 def checked_operators(operators: CustomOperators | None) -> CustomOperators:
@@ -31,8 +56,12 @@ def checked_operators(operators: CustomOperators | None) -> CustomOperators:
     return operators
 
 
-def custom_function(given: Function | Callable[..., Function], attributes: Mapping[str, Any]) -> Function:
+def custom_function(
+    given: Function | Callable[..., Function], attributes: Mapping[str, Any], output_count: int
+) -> Function:
     """The Function that a user gave for an operator, or the one that their callable makes of a layer's attributes."""
+    if isinstance(given, Placeholder):
+        return replace(given, count=output_count)
     if isinstance(given, Function):
         return given
     try:

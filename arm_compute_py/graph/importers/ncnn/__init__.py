@@ -23,7 +23,7 @@ from arm_compute_py.graph.importers.ncnn import (
 from arm_compute_py.graph.importers.ncnn.builder import Builder
 from arm_compute_py.graph.importers.ncnn.param import parse_layers
 from arm_compute_py.graph.importers.ncnn.weights import WeightReader
-from arm_compute_py.graph.importers.support import CustomOperators, custom_function, refuse_unsupported
+from arm_compute_py.graph.importers.support import CustomOperators, Placeholder, custom_function, refuse_unsupported
 
 FAMILIES = (
     blobs,
@@ -53,11 +53,13 @@ def read(path: Path, custom: CustomOperators) -> Graph:
     for layer in layers:
         with naming(f"line {layer.line}, {layer.kind} {layer.name!r}"):
             if layer.kind in custom:
-                builder.emit_custom(layer, custom_function(custom[layer.kind], layer.attributes()))
+                builder.emit_custom(layer, custom_function(custom[layer.kind], layer.attributes(), len(layer.outputs)))
             else:
                 LAYERS[layer.kind](builder, layer)
                 layer.refuse_unread()
-    weights.require_end()
+    # A placeholder does not know how many of the weights are its own.
+    if not any(isinstance(function, Placeholder) for function in custom.values()):
+        weights.require_end()
 
     read_blobs = {blob for layer in layers for blob in layer.inputs}
     for blob in (blob for layer in layers for blob in layer.outputs if blob not in read_blobs):

@@ -190,7 +190,7 @@ class Scope:
     def _add_node(self, node: OnnxNode) -> None:
         operator = _operator(node.proto)
         if operator in self.source.custom:
-            node.emit(custom_function(self.source.custom[operator], node.plain_attributes()))
+            node.emit(custom_function(self.source.custom[operator], node.plain_attributes(), len(node.outputs)))
         elif body := self.source.function(node.proto):
             self.call(node, body)
         elif operator in OPERATORS:

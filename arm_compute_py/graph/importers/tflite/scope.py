@@ -111,4 +111,4 @@ class Scope:
         if layer.custom_options and not isinstance(given, Function):
             with decoding("its custom options are not a FlexBuffer map"):
                 attributes = flexbuffers.GetRoot(layer.custom_options).AsMap.Value
-        return custom_function(given, attributes)
+        return custom_function(given, attributes, len(layer.outputs))
