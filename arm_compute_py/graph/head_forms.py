@@ -66,7 +66,8 @@ class Head:
             raise self._mismatch("boxes, classes, scores and a count")
         first = self.outputs[0].ndim == 2
         boxes, classes, scores, count = (self.outputs[index] for index in ((0, 1, 2, 3) if first else (1, 3, 0, 2)))
-        return np.column_stack([classes, scores, boxes[:, [1, 0, 3, 2]]])[np.arange(len(boxes)) < count.item()]
+        rows = np.column_stack([classes, scores, boxes[:, [1, 0, 3, 2]]])
+        return rows.compress(np.arange(len(rows)) < count.item(), axis=0)
 
     def from_yolov3(self) -> Array:
         return self._from_anchored(bounded=False)
@@ -149,8 +150,9 @@ class Head:
         height, width = self.input_size
         return np.array([width, height] * 2 if (points > LARGEST_FRACTION).any() else [1] * 4, np.float32)
 
-    def _from_boxes(self, planes: Array, **options: bool) -> Array:
-        rows = DecodedBoxes(selection=self.selection, **options)(planes, context=self.context)
+    def _from_boxes(self, planes: Array, *, has_objectness: bool = False, corners: bool = False) -> Array:
+        function = DecodedBoxes(selection=self.selection, has_objectness=has_objectness, corners=corners)
+        rows = function(planes, context=self.context)
         return np.column_stack([rows[:, :2], rows[:, 2:] / self._units(planes[:2])])
 
     def _from_anchored(self, *, bounded: bool) -> Array:
