@@ -285,6 +285,11 @@ def test_refused_by_name(tmp_path, kind, parameters, cause):
         acl.load(path)
 
 
+def test_a_crop_has_at_most_one_reference(tmp_path):
+    with pytest.raises(acl.Error, match="has 3 inputs, expected 2"):
+        acl.load(write_model(tmp_path, param_text([input_layer("x", (3,)), layer("Crop", "x x x", "y")])))
+
+
 def test_eltwise_does_not_broadcast(tmp_path):
     lines = [input_layer("a", (3, 3, 3)), input_layer("b", (3,)), layer("Eltwise", "a b", "y")]
     with pytest.raises(acl.Error, match=r"shapes \(3, 3, 3\) and \(3,\)"):

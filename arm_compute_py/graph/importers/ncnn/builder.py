@@ -31,6 +31,7 @@ class Builder:
         self.graph = Graph()
         self.weights = weights
         self.blobs: dict[str, Value] = {}
+        self._shared: dict[tuple[Function, Value], Value] = {}
 
     def inputs(self, layer: NcnnLayer, count: int | None = None) -> list[Value]:
         if len(layer.inputs) != (count or max(len(layer.inputs), 1)):
@@ -66,6 +67,12 @@ class Builder:
     def step(self, layer: NcnnLayer, function: Function, *operands: Operand) -> Value:
         [result] = self.steps(layer, function, *operands)
         return result
+
+    def shared_step(self, layer: NcnnLayer, function: Function, x: Value) -> Value:
+        """Computed once, however many layers ask for it."""
+        if (function, x) not in self._shared:
+            self._shared[function, x] = self.step(layer, function, x)
+        return self._shared[function, x]
 
     def emit(self, layer: NcnnLayer, function: Function, *operands: Operand) -> None:
         """Compute the layer's outputs."""

@@ -98,7 +98,7 @@ def emit_weighted(
     if layer.kind == "ConvolutionDepthWise":
         scale_count = 1 if term % REQUANTIZES == SHARED_SCALE else layer.count(7, 1)
     integers, steps = _integers_and_steps(weights, builder.weights.floats(scale_count))
-    x = builder.step(layer, Int8Input(builder.weights.floats(1).item()), x)
+    x = builder.shared_step(layer, Int8Input(builder.weights.floats(1).item()), x)
     operands = x, View.adopting(integers, QuantizationInfo(steps.tolist())), bias
     if term > REQUANTIZES and layer.kind != "InnerProduct":
         builder.emit(layer, Int8Output(builder.weights.floats(1).item()), builder.step(layer, function, *operands))

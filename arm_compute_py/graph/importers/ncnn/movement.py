@@ -240,7 +240,10 @@ def _crop(builder: Builder, layer: NcnnLayer) -> None:
     ranges = CropRanges(*(layer.text(key + 10) or layer.integers(key) for key in (9, 10, 11)))
     if UNSET in window.offsets:
         raise Error("taking the window from a blob's contents (an offset of -233) is not supported")
-    builder.emit_unbatched(layer, ranges if ranges.starts and ranges.ends else window, *builder.inputs(layer))
+    if ranges.starts and ranges.ends:
+        builder.emit_unbatched(layer, ranges, *builder.inputs(layer))
+    else:
+        builder.emit_unbatched(layer, window, *builder.inputs(layer, 2 if len(layer.inputs) > 1 else 1))
 
 
 def _copy_to(layer: NcnnLayer) -> Function:
