@@ -137,6 +137,7 @@ REFUSED = [
     ("is declared float32", layer("RESHAPE", [fed(X, "int8", scale=1), [3]], outputs="float32")),
     ("then_subgraph_index is missing", layer("IF", [fed([True])])),
     ("whose product is over the limit", layer("Convolution2DTransposeBias", WIDE, struct.pack("3i", 2, 2**22, 1))),
+    ("the option kernel_type is not supported", layer("LSTM", [fed(X)], options("LSTM", kernelType=1))),
     ("it has 2 outputs, expected 1", layer("NEG", [fed(X)], outputs=["float32"] * 2)),
     ("its option num_classes is missing", layer("TFLite_Detection_PostProcess", [fed(X)], flexbuffers.Dumps({}))),
 ]

@@ -76,10 +76,13 @@ class TfliteNode:
     def activation(self) -> Any:
         return self.choice("fused_activation_function", CLAMPS)
 
-    def refuse_unread(self) -> None:
-        for name, value in self.layer.options.items():
-            if value and name not in self._read:
+    def refuse(self, *names: str) -> None:
+        for name in names:
+            if self.layer.options.get(name):
                 raise Error(f"the option {name} is not supported")
+
+    def refuse_unread(self) -> None:
+        self.refuse(*(name for name in self.layer.options if name not in self._read))
 
     def has(self, index: int) -> bool:
         return index < len(self.layer.inputs) and self.layer.inputs[index] is not None

@@ -162,6 +162,7 @@ class FullyConnected(Operator):
 
 @translates("FULLY_CONNECTED")
 def _fully_connected(node: TfliteNode) -> None:
+    node.refuse("weights_format")  # first, since shuffled weights come with a second output
     node.emit(FullyConnected(activation=node.activation, **node.options("keep_num_dims")), *_operands(node))
 
 

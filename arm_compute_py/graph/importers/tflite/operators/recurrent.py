@@ -117,8 +117,7 @@ def _rnn(node: TfliteNode, x: Any, first: int, extra: Any = None, direction: str
 
 @translates("LSTM", "RNN", "UNIDIRECTIONAL_SEQUENCE_LSTM", "UNIDIRECTIONAL_SEQUENCE_RNN")
 def _forward(node: TfliteNode) -> None:
-    if node.layer.operator == "LSTM":
-        node.choice("kernel_type", {0: "FULL"})
+    node.refuse("kernel_type", "diagonal_recurrent_tensors")  # first, since they change what the inputs are
     x = node.real(0)
     outputs = _lstm(node, x, 1, 18) if node.layer.operator.endswith("LSTM") else _rnn(node, x, 1)
     if node.layer.operator in ("LSTM", "RNN") and len(node.tensor(0).shape) == 2:
