@@ -47,6 +47,20 @@ def test_a_variant_can_be_forced(variant):
     assert [choice.variant for choice in layer.plan.choices] == [variant]
 
 
+@pytest.mark.parametrize(
+    ("variants", "cause"),
+    [
+        (["gemm", "winograde"], "'winograde', expected one of .*'winograd'"),
+        ("winograd(tiles=2)", "'tiles', expected one of .*'tile'"),
+        ("winograd(2", "expected a method or a full name"),
+        (None, "is None"),
+    ],
+)
+def test_a_misspelt_variant_is_refused(variants, cause):
+    with pytest.raises(acl.Error, match=cause):
+        acl.Context(variants=variants)
+
+
 def test_the_environment_forces_an_instruction_set(monkeypatch):
     monkeypatch.setenv("ARM_COMPUTE_ISA", "portable")
     assert acl.Context().backend.device.instruction_set == "portable"

@@ -5,19 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from arm_compute_py.core.kernel import Device, Kernel, Variant
+from arm_compute_py.core.kernel import Device, Kernel, Variant, all_families
 from arm_compute_py.core.kernels.custom import CustomKernel
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.program import Program
 from arm_compute_py.validation.case import Case, Operand
 
 
-def kernel_families(base: type[Kernel] = Kernel) -> Iterator[type[Kernel]]:
+def kernel_families() -> Iterator[type[Kernel]]:
     """All but the one that runs users' own code."""
-    for family in base.__subclasses__():
-        if family.variants and family is not CustomKernel:
-            yield family
-        yield from kernel_families(family)
+    return (family for family in all_families() if family is not CustomKernel)
 
 
 def variant_label(family: type[Kernel], variant: Variant[Any, Any]) -> str:

@@ -46,6 +46,13 @@ class Kernel:
         return views_in([getattr(self, field.name) for field in fields(self) if field.name not in self.outputs])
 
 
+def all_families(base: type[Kernel] = Kernel) -> Iterator[type[Kernel]]:
+    for family in base.__subclasses__():
+        if family.variants:
+            yield family
+        yield from all_families(family)
+
+
 class Device(Protocol):
     """The facts that variants decide by."""
 

@@ -13,7 +13,7 @@ from arm_compute_py.runtime.cache import RecentlyUsed
 from arm_compute_py.runtime.cpu.backend import CpuBackend
 from arm_compute_py.runtime.cpu.schedulers import RunPieces
 from arm_compute_py.runtime.opencl.backend import OpenClBackend
-from arm_compute_py.runtime.tuning.choices import TunedChoices, named_variant, ranked_variants
+from arm_compute_py.runtime.tuning.choices import TunedChoices, checked_names, named_variant, ranked_variants
 from arm_compute_py.runtime.tuning.file import DEFAULT_NAME, TunerFile
 from arm_compute_py.runtime.weights import WeightStore
 
@@ -79,7 +79,7 @@ class Context:
         if not (memory_limit is None or (isinstance(memory_limit, int | float) and memory_limit >= 0)):
             raise Error(f"memory_limit is {memory_limit!r}, expected a number of bytes")
         self.memory_limit = memory_limit
-        self.forced_variants = frozenset([variants] if isinstance(variants, str) else variants)
+        self.forced_variants = checked_names(variants)
         self.tuning = TunedChoices(self.backend.device, _tuner_file(tuner_file, self.cache_dir))
         self._options: dict[str, Any] = {
             "threads": threads,

@@ -1,11 +1,13 @@
 """Which variant runs a kernel: one that is forced, or else the tuned one, or else the cheapest by estimate."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from arm_compute_py.core.errors import Error
-from arm_compute_py.core.kernel import Device, Kernel, Variant
+from arm_compute_py.core.errors import Error, require_choice, require_instance
+from arm_compute_py.core.kernel import Device, Kernel, Variant, all_families
 from arm_compute_py.runtime.tuning.file import Entries, TunerFile
 from arm_compute_py.runtime.tuning.keys import device_key, signature
 
@@ -22,6 +24,24 @@ def ranked_variants(kernel: Kernel, device: Device) -> list[AnyVariant]:
 
 def alternatives(variant: AnyVariant, kernel: Kernel, device: Device) -> Iterator[AnyVariant]:
     return (other for other in variant.alternatives(kernel, device) if other.accepts(kernel, device))
+
+
+def checked_names(names: str | Iterable[str]) -> frozenset[str]:
+    """Their methods and parameters must exist. Which values a parameter may take depends on the kernel."""
+    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    for name in listed:
+        require_instance("a name in variants", name, str)
+        method, _, settings = name.partition("(")
+        known = [variant for family in all_families() for variant in family.variants]
+        require_choice("a method in variants", method, sorted({variant.method for variant in known}))
+        parameters = {field.name for variant in known if variant.method == method for field in fields(variant)}
+        if "setting" in parameters:  # a user's kernel names its own
+            continue
+        if not re.fullmatch(r"\w+(\(\w+=.*\))?", name):
+            raise Error(f"variants has {name!r}, expected a method or a full name, such as 'winograd(tile=2)'")
+        for parameter in re.findall(r"([^,=]+)=", settings):
+            require_choice(f"a parameter of {method} in variants", parameter, sorted(parameters))
+    return frozenset(listed)
 
 
 def named_variant(names: Set[str], ranked: Sequence[AnyVariant], kernel: Kernel, device: Device) -> AnyVariant | None:
