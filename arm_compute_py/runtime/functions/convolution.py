@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -17,7 +18,7 @@ from arm_compute_py.runtime.program import Program
 
 __all__ = ["ConvolutionLayer", "DeconvolutionLayer", "DepthwiseConvolutionLayer"]
 
-# A transposed convolution is a kernel for each place within a stride.
+# A transposed convolution is a kernel for each place within a stride that a tap reaches.
 MAX_PHASES = 2**13
 
 
@@ -130,21 +131,12 @@ class DeconvolutionLayer(FilterFunction):
         horizontal, columns = self._spread(1, width, horizontal)
         output = View.empty((batch, rows, columns, channels))
 
-        # The outputs that are a whole number of strides apart meet the same taps, so each such set is a convolution.
-        phases = min(vertical.stride, rows), min(horizontal.stride, columns)
-        if math.prod(phases) > MAX_PHASES:
-            raise Error(f"stride is {self.stride}, whose product is over the limit of {MAX_PHASES:,}")
-        for top, left in itertools.product(*map(range, phases)):
-            (row_taps, row_slide), (column_taps, column_slide) = _phase(vertical, top), _phase(horizontal, left)
-            taps = filters[:, :, row_taps, column_taps]
-            if taps.size == 0:  # only the bias reaches these outputs: a tap that reads padding alone gives that
-                taps = filters[:, :, :1, :1]
-                row_slide, column_slide = Slide(padding=-height), Slide()
+        def convolve(taps: View, part: View, row_slide: Slide, column_slide: Slide) -> None:
             program.add(
                 ConvolutionKernel(
                     by_group(image, groups),
                     taps,
-                    by_group(output[:, top :: vertical.stride, left :: horizontal.stride], groups),
+                    by_group(part, groups),
                     row_slide,
                     column_slide,
                     bias=bias and bias.split_axis(0, filters.shape[:2]),
@@ -152,6 +144,17 @@ class DeconvolutionLayer(FilterFunction):
                     methods=self.methods,
                 )
             )
+
+        # The outputs that are a whole number of strides apart meet the same taps, so each such set is a convolution.
+        if math.prod(min(slide.stride, slide.taps) for slide in (vertical, horizontal)) > MAX_PHASES:
+            raise Error(f"both the stride and the window cover more pixels than the limit of {MAX_PHASES:,}")
+        phases = list(itertools.product(_phases(vertical, rows), _phases(horizontal, columns)))
+        if len(phases) < min(vertical.stride, rows) * min(horizontal.stride, columns):
+            # Only the bias reaches the other sets: a tap that reads padding alone gives that.
+            convolve(filters[:, :, :1, :1], output, Slide(padding=-height), Slide())
+        for (top, row_taps, row_slide), (left, column_taps, column_slide) in phases:
+            part = output[:, top :: vertical.stride, left :: horizontal.stride]
+            convolve(filters[:, :, row_taps, column_taps], part, row_slide, column_slide)
         return self.in_layout(output)
 
     def grouped_filters(self, weights: View, depth: int, groups: int) -> View:
@@ -174,12 +177,12 @@ class DeconvolutionLayer(FilterFunction):
         return slide._replace(padding=before), outputs
 
 
-def _phase(slide: Slide, first_output: int) -> tuple[slice, Slide]:
-    """The taps that reach an output and those whole strides after it, last tap first, and how they slide."""
-    reach = first_output + slide.padding
+def _phases(slide: Slide, outputs: int) -> Iterator[tuple[int, slice, Slide]]:
+    """For each set of outputs that taps reach: its first output, those taps, last first, and how they slide."""
     step = slide.stride // math.gcd(slide.stride, slide.dilation)
-    taps = [tap for tap in range(slide.taps) if (reach - tap * slide.dilation) % slide.stride == 0]
-    if not taps:
-        return slice(0), Slide()
-    first_input = (reach - taps[-1] * slide.dilation) // slide.stride
-    return slice(taps[-1], None, -step), Slide(len(taps), 1, step * slide.dilation // slide.stride, -first_input)
+    for first_tap in range(min(step, slide.taps)):
+        taps = range(first_tap, slide.taps, step)
+        distance, first_output = divmod(taps[-1] * slide.dilation - slide.padding, slide.stride)
+        if first_output < outputs:
+            dilation = step * slide.dilation // slide.stride
+            yield first_output, slice(taps[-1], None, -step), Slide(len(taps), 1, dilation, distance)
