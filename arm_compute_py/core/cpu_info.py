@@ -107,11 +107,30 @@ def level2_cache_bytes() -> int:
     return int(size[:-1]) * 1024 if size.endswith("K") else 512 * 1024
 
 
-def _cpu_quota() -> float:
-    """The tightest limit of this process's control group and its parents, in CPUs."""
+def require_memory(subject: str, nbytes: int) -> None:
+    """The system would promise more than it has, and end the process when that was touched."""
+    if nbytes > memory_bytes():
+        raise Error(f"{subject} needs {nbytes:,} bytes, over the limit of this machine's {memory_bytes():,}")
+
+
+@cache
+def memory_bytes() -> int:
+    """The machine's, or the tightest limit of this process's control groups."""
+    files = [*(group / "memory.max" for group in _control_groups()), CONTROL_GROUPS / "memory/memory.limit_in_bytes"]
+    limits = [int(limit) for limit in map(_read, files) if limit.isdigit()]
+    return min([os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), *limits])
+
+
+def _control_groups() -> list[Path]:
+    """The folders of this process's own and of its parents."""
     groups = [line[4:] for line in _read(Path("/proc/self/cgroup")).splitlines() if line.startswith("0::/")]
     own = Path(groups[0] if groups else "")
-    limits = [_read(CONTROL_GROUPS / group / "cpu.max").split() for group in (own, *own.parents)]
+    return [CONTROL_GROUPS / group for group in (own, *own.parents)]
+
+
+def _cpu_quota() -> float:
+    """The tightest limit of this process's control groups, in CPUs."""
+    limits = [_read(group / "cpu.max").split() for group in _control_groups()]
     limits.append([_read(CONTROL_GROUPS / f"cpu/cpu.cfs_{name}_us") for name in ("quota", "period")])
     return min((int(limit[0]) / int(limit[1]) for limit in limits if limit and limit[0].isdigit()), default=math.inf)
 

@@ -12,12 +12,14 @@ class Error(Exception):
 
 @contextmanager
 def naming(subject: object) -> Iterator[None]:
-    """Put the file or layer in hand before the message of any `Error`."""
+    """Put the file or layer in hand before the message of any `Error`. Running out of memory becomes one."""
     try:
         yield
     except Error as error:
         error.args = (f"{subject}: {error}",)
         raise
+    except MemoryError as error:
+        raise Error(f"{subject}: out of memory: {error}") from error
 
 
 def require_choice(name: str, value: object, choices: Collection[object]) -> None:

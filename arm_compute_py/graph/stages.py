@@ -4,7 +4,6 @@ A stage ends where lowering needs to see data: a branch's condition, a shape tha
 that were found, or a loop. The next stage is then planned for what was seen, and cached by it.
 """
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,7 +12,7 @@ from typing import Any, cast
 import numpy as np
 
 from arm_compute_py.core.data_types import Array
-from arm_compute_py.core.errors import Error, naming
+from arm_compute_py.core.errors import naming
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.graph.control import Repeated
@@ -22,7 +21,7 @@ from arm_compute_py.graph.tracer import Tracer, is_constant
 from arm_compute_py.runtime.cache import RecentlyUsed
 from arm_compute_py.runtime.context import Context
 from arm_compute_py.runtime.plan import Plan
-from arm_compute_py.runtime.program import Program, Result, Truncated
+from arm_compute_py.runtime.program import Result, Truncated
 
 CACHED_LATER_STAGES = 256
 
@@ -167,22 +166,9 @@ class Executor:
 
     def _plan(self, tracer: Tracer, inputs: Mapping[str, Value], outputs: Mapping[str, Value]) -> Plan:
         results = tracer.results_of(outputs)
-        _require_memory(tracer.program, results)
         views = cast(dict[str, View], tracer.results_of(inputs))
         return Plan(self._context, tracer.program, views, results, optimize=self._optimize)
 
 
 def _by_unique_name(values: Iterable[Value]) -> dict[str, Value]:
     return {f"{value.name} ({index})": value for index, value in enumerate(values)}
-
-
-def _require_memory(program: Program, outputs: Mapping[str, Result]) -> None:
-    """The system would promise such memory, and end the process when it was touched."""
-    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    sizes = [(storage.nbytes, steps[0].layer) for storage, steps in program.writers.items() if steps]
-    sizes += [
-        (result.size * result.dtype.itemsize, name) for name, result in outputs.items() if isinstance(result, View)
-    ]
-    nbytes, layer = max(sizes, default=(0, ""))
-    if nbytes > physical:
-        raise Error(f"layer {layer!r} has a tensor of {nbytes:,} bytes, over the limit of this machine's {physical:,}")

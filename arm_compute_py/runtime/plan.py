@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from arm_compute_py.core.cpu_info import require_memory
 from arm_compute_py.core.data_types import Array, DataType, contiguous_array
 from arm_compute_py.core.errors import Error, naming
 from arm_compute_py.core.quantization import QuantizationInfo
@@ -55,6 +56,7 @@ class Plan:
         targets = [View.of_info(view.info) for _, view in ends]
         for (program.layer, view), target in zip(ends, targets, strict=True):
             program.place(view, target)
+        _require_memory(program, inputs)
 
         self.steps = passes.optimize(program.steps, [*inputs.values(), *targets], fuse=optimize)
         self.input_storages = [view.storage for view in inputs.values()]
@@ -85,30 +87,33 @@ class Plan:
         self, inputs: Sequence[Any], out: Sequence[Any] | None = None, seconds: list[float] | None = None
     ) -> list[Any]:
         """An item of `out` may be None. With `seconds`, appends the time that each of `choices` took."""
-        sources: list[Data] = []
-        gives_tensors = False
-        for operand, port in zip(inputs, self._input_ports):  # noqa: B905 - callers have counted, and this path is hot
-            # The usual case takes as few Python calls as it can.
-            if type(operand) is np.ndarray and operand.shape == port.shape and operand.dtype == port.dtype:
-                flags = operand.flags
-                if flags.c_contiguous and flags.aligned:
-                    sources.append(operand)
+        try:
+            sources: list[Data] = []
+            gives_tensors = False
+            for operand, port in zip(inputs, self._input_ports):  # noqa: B905 - callers have counted, and this is hot
+                # The usual case takes as few Python calls as it can.
+                if type(operand) is np.ndarray and operand.shape == port.shape and operand.dtype == port.dtype:
+                    flags = operand.flags
+                    if flags.c_contiguous and flags.aligned:
+                        sources.append(operand)
+                        continue
+                if port.quantization and isinstance(operand, Tensor):
+                    _check_quantization(operand, port)
+                if type(operand) is Tensor and _is_on_device(operand, port):
+                    gives_tensors = True
+                    sources.append(operand.data)
                     continue
-            if port.quantization and isinstance(operand, Tensor):
-                _check_quantization(operand, port)
-            if type(operand) is Tensor and _is_on_device(operand, port):
-                gives_tensors = True
-                sources.append(operand.data)
-                continue
-            gives_tensors |= isinstance(operand, Tensor)
-            sources.append(_runnable(_checked(as_operand(operand, port.name), port)))
+                gives_tensors |= isinstance(operand, Tensor)
+                sources.append(_runnable(_checked(as_operand(operand, port.name), port)))
 
-        allocate = self.context.backend.empty if gives_tensors else np.empty
-        if out is not None:
-            return self._run_into(sources, out, allocate, gives_tensors, seconds)
-        targets: list[Any] = [allocate(port.shape, port.dtype) for port in self._output_ports]
-        self._executable.run(sources, targets, seconds)
-        return self._results(targets, gives_tensors) if gives_tensors or self._truncated else targets
+            allocate = self.context.backend.empty if gives_tensors else np.empty
+            if out is not None:
+                return self._run_into(sources, out, allocate, gives_tensors, seconds)
+            targets: list[Any] = [allocate(port.shape, port.dtype) for port in self._output_ports]
+            self._executable.run(sources, targets, seconds)
+            return self._results(targets, gives_tensors) if gives_tensors or self._truncated else targets
+        except MemoryError as error:
+            raise Error(f"out of memory: {error}") from error
 
     def _run_into(
         self, sources: list[Data], out: Sequence[Any], allocate: Any, gives_tensors: bool, seconds: list[float] | None
@@ -150,6 +155,14 @@ class Plan:
             Tensor(data, quantization=info.quantization)
             for data, info in zip(results, self.outputs.values(), strict=True)
         ]
+
+
+def _require_memory(program: Program, inputs: Mapping[str, View]) -> None:
+    """Before any kernel is planned, since planning a huge one can itself take long."""
+    sizes = [(storage.nbytes, f"layer {steps[0].layer!r}") for storage, steps in program.writers.items() if steps]
+    sizes += [(view.storage.nbytes, f"input {name!r}") for name, view in inputs.items()]
+    nbytes, subject = max(sizes, default=(0, ""))
+    require_memory(subject, nbytes)
 
 
 def _is_on_device(tensor: Tensor, port: _Port) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from arm_compute_py.core.cpu_info import require_memory
 from arm_compute_py.core.data_types import INT32, DataType
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernel import Command, Device, Kernel, Planner, Variant
@@ -95,7 +96,8 @@ class CommandPlanner:
             backend.alignment,
             is_shared=backend.is_multicore and self._context.memory_limit is None,
         )
-        self._check_limit(self._weight_bytes + self.arena_bytes)
+        operand_bytes = sum(storage.nbytes for storage in {*inputs, *outputs})
+        self._check_limit(self._weight_bytes + self.arena_bytes, operand_bytes)
         executable = backend.link(Listing(self.entries, inputs, outputs, offsets, self.arena_bytes))
         return StatusChecked(executable, self._failures) if self._failures else executable
 
@@ -110,7 +112,9 @@ class CommandPlanner:
         packer.link().run((), ())
         return packed
 
-    def _check_limit(self, nbytes: int) -> None:
+    def _check_limit(self, nbytes: int, operand_bytes: int = 0) -> None:
         limit = self._context.memory_limit
         if limit is not None and nbytes > limit:
             raise Error(f"the plan needs at least {nbytes:,} bytes, and memory_limit is {limit:,}")
+        if self.device.target == "cpu":
+            require_memory("the plan", nbytes + operand_bytes)
