@@ -29,11 +29,18 @@ __all__ = ["GRU", "LSTM", "RNN", "LSTMLayer", "RNNLayer"]
 
 DIRECTIONS = {"forward": (False,), "reverse": (True,), "bidirectional": (False, True)}
 SUBTRACT = Operation("subtract")
+# Each step has kernels of its own.
+MAX_STEPS = 2**16
 
 State: TypeAlias = tuple[View, ...]
 """The hidden state, and then any other."""
 Parameters: TypeAlias = dict[str, View]
 """Those that are given, for one direction."""
+
+
+def require_few_steps(steps: int) -> None:
+    if steps > MAX_STEPS:
+        raise Error(f"x has {steps:,} steps, over the limit of {MAX_STEPS:,} in one run")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +83,7 @@ class RecurrentFunction(Function):
         require_rank(3, x=x)
         sequence = x.move_axis(1, 0) if self.batch_first else x
         steps, batch, _ = sequence.shape
+        require_few_steps(steps)
         require_types(INTEGER_TYPES, lengths=lengths)
         require_shape((batch,), lengths=lengths)
         backwards = DIRECTIONS[self.direction]

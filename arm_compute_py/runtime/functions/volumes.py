@@ -22,6 +22,9 @@ __all__ = ["Conv3D", "Pooling3dLayer"]
 
 Triple: TypeAlias = int | tuple[int, int, int]
 
+# A convolution is a kernel for each volume and plane of the filter.
+MAX_KERNELS = 2**16
+
 
 @dataclass(frozen=True, kw_only=True)
 class VolumeFunction(Function):
@@ -104,6 +107,8 @@ class Conv3D(VolumeFunction):
             return relabel(result.split_axis(0, (batch, layers)), "NDHWC", self.layout)
 
         # The planes of one volume are a batch of pictures. Each plane of the filter adds to what the others gave.
+        if batch * taps > MAX_KERNELS:
+            raise Error(f"the batch times the filter's depth is {batch * taps:,}, over the limit of {MAX_KERNELS:,}")
         output = View.empty((batch, layers, rows, columns, channels))
         for item in range(batch):
             total = None

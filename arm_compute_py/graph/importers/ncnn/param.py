@@ -14,6 +14,7 @@ ARRAY_KEY_BASE = -23300
 # Any layer may have these: its outputs' shapes, and which of ncnn's own optimizations to avoid.
 HINT_KEYS = (30, 31)
 INTEGER_LIMIT = 2**31
+MAX_LAYERS = 2**18
 # Stands for "none", "all" or "automatic" in many layers.
 UNSET = -233
 SETTING = re.compile(r'[^\s"]*"[^"]*"|\S+')
@@ -134,6 +135,8 @@ def parse_layers(text: str) -> list[NcnnLayer]:
     declared = _number(lines[1][1][0])
     if declared > len(lines) - 2:  # ncnn's own files sometimes count too few
         raise Error(f"is truncated or damaged: it declares {declared} layers and has {len(lines) - 2}")
+    if len(lines) - 2 > MAX_LAYERS:
+        raise Error(f"has {len(lines) - 2:,} layers, over the limit of {MAX_LAYERS:,}")
     return [_parse_layer(number, words) for number, words in lines[2:]]
 
 

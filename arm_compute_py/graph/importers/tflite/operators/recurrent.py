@@ -13,13 +13,12 @@ from arm_compute_py.graph.nodes import Value
 from arm_compute_py.runtime import functions
 from arm_compute_py.runtime.functions.activation import Activation, activated
 from arm_compute_py.runtime.functions.checks import require_float, require_rank, require_shape
-from arm_compute_py.runtime.functions.recurrent import RecurrentFunction
+from arm_compute_py.runtime.functions.recurrent import RecurrentFunction, require_few_steps
 from arm_compute_py.runtime.program import Program
 
 Operands: TypeAlias = list[Value | None]
 
 ACTIVATIONS = CLAMPS | {4: "tanh"}
-MAX_STEPS = 2**13
 # Where an LSTM's parameters lie among its inputs, from the first. Each has those of its gates in the order i, f, g, o.
 WEIGHTS, RECURRENT, PEEPHOLE, BIAS = range(4), range(4, 8), range(8, 11), range(11, 15)
 PROJECTION, PROJECTION_BIAS = 15, 16
@@ -33,8 +32,7 @@ class AsSequence(Operator):
     def lower(self, program: Program, x: View) -> View:
         sequence = x.insert_axis(self.time_axis) if x.rank == 2 else x
         require_rank(3, x=sequence)
-        if sequence.shape[self.time_axis] > MAX_STEPS:
-            raise Error(f"x has {sequence.shape[self.time_axis]:,} steps, over the limit of {MAX_STEPS:,} in one run")
+        require_few_steps(sequence.shape[self.time_axis])
         return sequence
 
 
