@@ -235,6 +235,8 @@ class Scope:
         outputs = [f"output {index}" if name else "" for index, name in enumerate(node.outputs)]
         call = onnx.helper.make_node(node.proto.op_type, inputs, outputs, node.name, domain=schema.domain)
         for name, attribute in self.attributes_of(node.proto).items():
+            if name not in schema.attributes:
+                raise Error(f"has the attribute {name}, which its operator lacks in this opset")
             if attribute.type != schema.attributes[name].type.value:
                 raise Error(f"attribute {name} has the wrong type, expected {schema.attributes[name].type.name}")
             call.attribute.append(attribute)
