@@ -88,9 +88,10 @@ def oclgrind(tmp_path):
     }
 
 
-def test_the_subset_reaches_every_variant(subset):
+def test_the_subset_reaches_every_variant(subset, opencl):
     # Users' own kernels have no validation cases.
-    assert sorted(subset) == [label for label in registered_variants("opencl") if not label.startswith("custom/")]
+    registered = registered_variants(opencl.backend.device)
+    assert sorted(subset) == [label for label in registered if not label.startswith("custom/")]
 
 
 def test_oclgrind_reports_nothing(subset, run_subset, oclgrind):
