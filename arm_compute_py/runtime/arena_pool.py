@@ -13,12 +13,13 @@ class ArenaPool(Generic[Memory]):
 
     def __init__(self, allocate: Callable[[int], Memory]) -> None:
         self._allocate = allocate
-        self._idle: list[tuple[int, Memory]] = []
+        self.idle: list[tuple[int, Memory]] = []
+        """Direct calls borrow from it too, in native code."""
 
     def borrow(self, nbytes: int) -> tuple[int, Memory]:
         """An arena and its size. One that is too small is dropped before its successor is allocated."""
         try:
-            arena = self._idle.pop()
+            arena = self.idle.pop()
         except IndexError:
             return nbytes, self._allocate(nbytes)
         if arena[0] >= nbytes:
@@ -27,8 +28,8 @@ class ArenaPool(Generic[Memory]):
         return nbytes, self._allocate(nbytes)
 
     def give_back(self, arena: tuple[int, Memory]) -> None:
-        if len(self._idle) < MAX_IDLE_ARENAS:
-            self._idle.append(arena)
+        if len(self.idle) < MAX_IDLE_ARENAS:
+            self.idle.append(arena)
 
     def clear(self) -> None:
-        self._idle.clear()
+        self.idle.clear()

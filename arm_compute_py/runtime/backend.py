@@ -75,6 +75,10 @@ class Listing:
         return homes | {storage: (slot, 0) for slot, storage in operands}
 
 
+DirectCall: TypeAlias = Callable[[tuple[Any, ...]], Any]
+"""Takes plain arrays and gives a fresh one, or a tuple of several. It declines anything unusual with None."""
+
+
 class Executable(ABC):
     """A linked listing. It is immutable, so several threads may run it at once."""
 
@@ -84,6 +88,10 @@ class Executable(ABC):
 
         With `seconds`, appends the time that each entry took.
         """
+
+    def direct_call(self, inputs: Sequence[View], outputs: Sequence[View]) -> DirectCall | None:
+        """A way to run with no Python, if the back end has one."""
+        return None
 
 
 class Backend(ABC):

@@ -61,12 +61,13 @@ class Plan:
         self.steps = passes.optimize(program.steps, [*inputs.values(), *targets], fuse=optimize)
         self.input_storages = [view.storage for view in inputs.values()]
         self.output_storages = [view.storage for view in targets]
+        self._truncated = list(counts)
+        self._ends = [*inputs.values()], targets
         self._link()
         self._input_ports = [
             _Port(f"input {name!r}", view.shape, view.dtype, view.quantization) for name, view in inputs.items()
         ]
         self._output_ports = [_Port(f"output {name!r}", view.shape, view.dtype) for name, view in ends]
-        self._truncated = list(counts)
 
     def replanned(self) -> "Plan":
         """The same steps, with the variants that the context would choose now."""
@@ -81,6 +82,7 @@ class Plan:
                 planner.run(kernel)
         self._executable = planner.link(self.input_storages, self.output_storages)
         self.arena_bytes = planner.arena_bytes
+        self.direct_call = None if self._truncated else self._executable.direct_call(*self._ends)
         self.choices = [Choice(entry.layer, entry.variant) for entry in planner.entries]
 
     def run(

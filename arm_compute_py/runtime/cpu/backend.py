@@ -13,11 +13,11 @@ from arm_compute_py.core.tensor_info import Shape, TensorInfo
 from arm_compute_py.core.view import Storage, View
 from arm_compute_py.core.window import round_up
 from arm_compute_py.runtime.arena_pool import ArenaPool
-from arm_compute_py.runtime.backend import Allocator, Backend, Data, Entry, Executable, Listing
+from arm_compute_py.runtime.backend import Allocator, Backend, Data, DirectCall, Entry, Executable, Listing
 from arm_compute_py.runtime.cpu import memory
 from arm_compute_py.runtime.cpu.chains import chain_commands
 from arm_compute_py.runtime.cpu.linking import ARENA_SLOT, Linker, Slots
-from arm_compute_py.runtime.cpu.schedulers import RunPieces, choose_scheduler
+from arm_compute_py.runtime.cpu.schedulers import NativeStage, RunPieces, choose_scheduler
 from arm_compute_py.runtime.stages import Stage, link_stages
 
 
@@ -95,3 +95,8 @@ class CpuExecutable(Executable):
             self._run_stages((arena[1], *inputs, *outputs), seconds)
         finally:
             self._arenas.give_back(arena)
+
+    def direct_call(self, inputs: Sequence[View], outputs: Sequence[View]) -> DirectCall | None:
+        if not isinstance(self._run_stages, NativeStage):
+            return None
+        return self._run_stages.direct_call(inputs, outputs, self._arenas, self._arena_bytes)

@@ -10,6 +10,9 @@ from typing import Any, Protocol, TypeAlias
 from arm_compute_py.core.cpu_info import allowed_cores, default_thread_count
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.library import ffi, native_module
+from arm_compute_py.core.view import View
+from arm_compute_py.runtime.arena_pool import MAX_IDLE_ARENAS, ArenaPool
+from arm_compute_py.runtime.backend import DirectCall
 from arm_compute_py.runtime.cpu.linking import NOT_ON_HOST, LinkedCommand, Slots
 from arm_compute_py.runtime.stages import Stage
 
@@ -37,21 +40,35 @@ class NativeScheduler:
         self._pool = native_module("replay").Pool(threads, cores) if threads > 1 else None
 
     def link(self, commands: Sequence[LinkedCommand], scratch_pitch: int) -> Stage[Slots]:
-        native, pool = native_module("replay").CommandList(), self._pool
+        return NativeStage(commands, self._pool, scratch_pitch)
+
+
+class NativeStage:
+    def __init__(self, commands: Sequence[LinkedCommand], pool: Any, scratch_pitch: int) -> None:
+        self._commands, self._pool, self._scratch_pitch = commands, pool, scratch_pitch
+        self._native = native_module("replay").CommandList()
         for command in commands:
-            native.append(_address(command.kernel), _address(command.arguments), command.pieces)
-        replay = native.replay
+            self._native.append(_address(command.kernel), _address(command.arguments), command.pieces)
 
-        def run(slots: Slots, seconds: list[float] | None) -> None:
-            try:
-                failure = replay(pool, slots, scratch_pitch, seconds)
-            except TypeError as error:
-                raise Error(NOT_ON_HOST) from error
-            if failure:
-                index, status = failure
-                raise commands[index].failure(status)
+    def __call__(self, slots: Slots, seconds: list[float] | None) -> None:
+        try:
+            failure = self._native.replay(self._pool, slots, self._scratch_pitch, seconds)
+        except TypeError as error:
+            raise Error(NOT_ON_HOST) from error
+        if failure:
+            self._fail(*failure)
 
-        return run
+    def direct_call(
+        self, inputs: Sequence[View], outputs: Sequence[View], arenas: ArenaPool[Any], arena_bytes: int
+    ) -> DirectCall:
+        ports = ([(view.shape, view.dtype) for view in views] for views in (inputs, outputs))
+        call: DirectCall = native_module("replay").direct_call(
+            self._native, self._pool, self._scratch_pitch, self._fail, *ports, arenas.idle, MAX_IDLE_ARENAS, arena_bytes
+        )
+        return call
+
+    def _fail(self, index: int, status: int) -> None:
+        raise self._commands[index].failure(status)
 
 
 class UserScheduler:

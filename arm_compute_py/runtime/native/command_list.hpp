@@ -18,6 +18,7 @@ class CommandList {
 public:
     // The argument block must outlive the list. The pieces may run in any order, or at once.
     void append(Kernel kernel, const void *arguments, const std::vector<Window> &pieces);
+    size_t size() const { return ends_.size(); }
 
     struct Memory {
         const uintptr_t *slots;

@@ -5,19 +5,15 @@
 #include <pybind11/stl.h>
 
 #include <array>
-#include <chrono>
 
 #include "command_list.hpp"
+#include "direct_call.hpp"
 #include "launch_list.hpp"
 
 namespace py = pybind11;
 
 namespace acl {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-constexpr auto signal_interval = std::chrono::milliseconds(50);
 
 void append_command(CommandList &list, uintptr_t kernel, uintptr_t arguments,
                     const std::vector<std::array<int64_t, 4>> &pieces) {
@@ -38,24 +34,8 @@ py::object replay(const CommandList &list, Pool *pool, const py::tuple &arrays, 
     }
 
     std::vector<double> durations;
-    Outcome outcome;
-    {
-        py::gil_scoped_release release;
-        Clock::time_point previous = Clock::now(), checked = previous;
-        auto after_command = [&] {
-            const Clock::time_point now = Clock::now();
-            if (seconds)
-                durations.push_back(
-                    std::chrono::duration<double>(now - std::exchange(previous, now)).count());
-            if (now - checked > signal_interval) {
-                checked = now;
-                py::gil_scoped_acquire acquire;
-                if (PyErr_CheckSignals() != 0)
-                    throw py::error_already_set();
-            }
-        };
-        outcome = list.replay({slots.data(), slots.at(1), scratch_pitch}, pool, std::ref(after_command));
-    }
+    const Outcome outcome = replay_without_gil(list, {slots.data(), slots.at(1), scratch_pitch}, pool,
+                                               seconds ? &durations : nullptr);
     for (double duration : durations)
         seconds->append(duration);
     if (outcome.status == 0)
@@ -91,6 +71,7 @@ PYBIND11_MODULE(replay, module) {
         .def(py::init())
         .def("append", append_command)
         .def("replay", replay);
+    module.def("direct_call", make_direct_call);
 
     py::register_local_exception_translator(translate_opencl_error);
     py::class_<OpenClApi>(module, "OpenClApi").def(py::init<std::function<uintptr_t(const std::string &)>>());
