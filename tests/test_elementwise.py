@@ -143,7 +143,7 @@ BYTES, PICTURE = info(3, dtype="uint8"), info(1, 4, 6, 3)
         (functions.ArithmeticAddition(), [BYTES, math.nan], "nan, which uint8 cannot hold"),
         (functions.ArithmeticAddition(), [BYTES, info(3)], "expected one type"),
         (functions.ArithmeticAddition(), [BYTES, info(3, dtype="int8")], "that the output's uint8 holds"),
-        (functions.ArithmeticAddition(output_type="float32"), [BYTES, BYTES], "that the output's float32 holds"),
+        (functions.ArithmeticAddition(output_dtype="float32"), [BYTES, BYTES], "that the output's float32 holds"),
         (functions.ArithmeticAddition(activation="tanh"), [BYTES, BYTES], "only clamps"),
         (functions.PixelWiseMultiplication(scale=0.3), [BYTES, BYTES], "expected 1/255 or"),
         (functions.PixelWiseMultiplication(rounding="up"), [BYTES, BYTES], "rounding is 'up'"),

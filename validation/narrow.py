@@ -47,7 +47,10 @@ def integer_rule(*kinds: type[Function]) -> Callable[[IntegerRule], IntegerRule]
 
 def expected_in_any_types(function: Function, operands: Operands) -> list[Expected]:
     """The reference of a Function that sees to its own types gets quantized operands as Tensors."""
-    is_narrow = function.output_quantization or function.output_dtype or any(map(_is_narrow, operands))
+    only_integers = all(np.asarray(one).dtype.kind in "iu" for one in operands if one is not None)
+    is_narrow = (
+        function.output_quantization or (function.output_dtype and not only_integers) or any(map(_is_narrow, operands))
+    )
     if function.narrow_types == "own" or not is_narrow:
         return expected_outputs(function, operands)
     references()

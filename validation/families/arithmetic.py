@@ -66,7 +66,7 @@ def integer_arithmetic(layer: BinaryFunction, a: Array, b: Array) -> Array:
         return result
 
     results = np.asarray(np.frompyfunc(element, 2, 1)(a.astype(object), b.astype(object)), object)
-    dtype = getattr(layer, "output_type", None) or np.result_type(a, b)
+    dtype = layer.output_dtype or np.result_type(a, b)
     return activate(layer.activation, fit(results, dtype, getattr(layer, "policy", "wrap")))
 
 
@@ -152,7 +152,7 @@ def mixed_and_scaled_integers(draw: Draw) -> Iterator[Case]:
     for _ in draw.times(8, 300):
         a, b, output = draw.one_of(*mixes)
         kind = draw.one_of(functions.ArithmeticAddition, functions.ArithmeticSubtraction)
-        layer = kind(policy=draw.one_of("wrap", "saturate"), output_type=output)
+        layer = kind(policy=draw.one_of("wrap", "saturate"), output_dtype=output)
         yield Case(layer, awkward_operand((7, 67), a), awkward_operand(draw.broadcastable((7, 67)), b))
     for _ in draw.times(30, 1500):
         a, b, output = draw.one_of(*mixes, *((name, name, None) for name in INTEGERS[:5]))
@@ -160,7 +160,7 @@ def mixed_and_scaled_integers(draw: Draw) -> Iterator[Case]:
             scale=draw.one_of(1.0, 1 / 255, 0.5, 0.5 ** draw.integer(2, 15)),
             rounding=draw.one_of(*ROUNDINGS),
             policy=draw.one_of("wrap", "saturate"),
-            output_type=output,
+            output_dtype=output,
         )
         yield Case(product, awkward_operand((509,), a), awkward_operand((509,), b))
 

@@ -24,7 +24,7 @@ from arm_compute_py.runtime.functions import (
 # How near an exported constant must be to the number that it stands for.
 TOLERANCES = {FLOAT32: 1e-5, FLOAT16: 1e-3}
 # With another value for one of these, a node does more than its name says.
-PLAIN = {"activation": None, "output_quantization": None, "output_dtype": None, "output_type": None, "scale": 1}
+PLAIN = {"activation": None, "output_quantization": None, "output_dtype": None, "scale": 1}
 
 Found: TypeAlias = Mapping[str, Any]
 Pattern: TypeAlias = "str | float | Constant | Output | Op | list[Pattern]"

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from arm_compute_py.core.data_types import FLOAT32, INT32, INT64, INTEGER_TYPES, DataType, data_type
 from arm_compute_py.core.errors import Error, require_choice
@@ -65,7 +64,6 @@ class BinaryFunction(PairwiseFunction):
 @dataclass(frozen=True, kw_only=True)
 class OverflowingFunction(BinaryFunction):
     policy: str = "wrap"
-    output_type: DTypeLike | None = None
 
     def result_type(self, a: View, b: View) -> DataType:
         require_choice("policy", self.policy, POLICIES)
@@ -73,8 +71,8 @@ class OverflowingFunction(BinaryFunction):
             dtype = b.dtype if np.can_cast(a.dtype, b.dtype) else a.dtype
         else:
             dtype = super().result_type(a, b)
-        if self.output_type is not None:
-            dtype = data_type(self.output_type)
+        if self.output_dtype is not None and dtype in INTEGER_TYPES:
+            dtype = data_type(self.output_dtype)
         if dtype not in self.types or not all(_holds(dtype, view.dtype) for view in (a, b)):
             raise Error(f"a is {a.dtype} and b is {b.dtype}, expected types that the output's {dtype} holds")
         return dtype
@@ -93,7 +91,7 @@ class ArithmeticAddition(OverflowingFunction):
 
     An integer that overflows wraps, or with `policy="saturate"` stops at its type's limit. Integer types may be
     mixed where one holds the other, such as uint8 with int16. The result has the wider type, or a still wider
-    `output_type`. A Python number takes the type of the tensor beside it.
+    `output_dtype`. A Python number takes the type of the tensor beside it.
     """
 
     operation = "add"
