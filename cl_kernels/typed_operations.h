@@ -104,6 +104,8 @@ INLINE uint nearest_top_half(uint word) { return (word + 0x7FFF + (word >> 16 & 
 #define IF_DOUBLE(definitions)
 #endif
 
+ROW(logical_not, uint8, uchar, uchar, !x)
+
 INTEGER(int8,   char,   uint)
 INTEGER(int16,  short,  uint)
 INTEGER(int32,  int,    uint)

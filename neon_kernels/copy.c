@@ -3,6 +3,8 @@
 
 // Square patches of this side keep both the rows read and the rows written in cache.
 #define PATCH 64
+// Up to this length, calling memcpy costs more than its cleverness saves.
+#define MAX_INLINE_BYTES 512
 
 INLINE void transpose_tile(Block target, Block source, int64_t rows, int64_t columns) {
     vec values[LANES];
@@ -60,8 +62,21 @@ INLINE void copy_short_rows(Block target, Block source, int64_t rows, int64_t by
     }
 }
 
+// Moves of a cache line's size, of which the last may overlap the one before.
+INLINE void copy_medium_rows(Block target, Block source, int64_t rows, int64_t bytes) {
+    for (int64_t row = 0; row < rows; row++) {
+        char *to = block_from(target, row, 0).data;
+        const char *from = block_from(source, row, 0).data;
+        for (int64_t i = 0; i < bytes - 64; i += 64)
+            memcpy(to + i, from + i, 64);
+        memcpy(to + bytes - 64, from + bytes - 64, 64);
+    }
+}
+
 static void copy_adjacent_rows(Block target, Block source, int64_t rows, int64_t bytes) {
-    if (bytes > 64 || bytes < 2) {
+    if (bytes > 64 && bytes <= MAX_INLINE_BYTES) {
+        copy_medium_rows(target, source, rows, bytes);
+    } else if (bytes > 64 || bytes < 2) {
         for (int64_t row = 0; row < rows; row++)
             memcpy(block_from(target, row, 0).data, block_from(source, row, 0).data, (size_t)bytes);
     } else if (bytes > 32) {
@@ -104,16 +119,24 @@ INLINE bool try_weave(Block target, Block source, int64_t rows, int64_t columns,
     return true;
 }
 
+// On a long side the first patch ends at a cache line. Rows that lie far apart evict each other, so a line
+// that two tiles shared would be fetched twice.
+INLINE int64_t patch_side(const char *data, int64_t start, int64_t extent, int size) {
+    const bool aligns = start == 0 && extent >= 4 * PATCH;
+    return aligns ? PATCH - (int64_t)((uintptr_t)data % 64) / size : min_i64(PATCH, extent - start);
+}
+
 // The source is adjacent down its columns, and the target along its rows.
 INLINE void transpose(Block target, Block source, int64_t rows, int64_t columns, int size) {
     if (try_weave(target, source, rows, columns, 2, size) ||
         try_weave(target, source, rows, columns, 3, size) ||
         try_weave(target, source, rows, columns, 4, size))
         return;
-    for (int64_t row = 0; row < rows; row += PATCH) {
-        for (int64_t column = 0; column < columns; column += PATCH) {
+    for (int64_t row = 0, height; row < rows; row += height) {
+        height = patch_side(source.data, row, rows, size);
+        for (int64_t column = 0, width; column < columns; column += width) {
+            width = patch_side(target.data, column, columns, size);
             const Block to = block_from(target, row, column), from = block_from(source, row, column);
-            const int64_t height = min_i64(PATCH, rows - row), width = min_i64(PATCH, columns - column);
             if (size == sizeof(float) && min_i64(height, width) > LANES / 4) {
                 transpose_words(to, from, height, width);
                 continue;

@@ -6,9 +6,12 @@ EXPORT int32_t acl_softmax(const SoftmaxArguments *args, const Window *window, c
     const Space *space = &args->space;
     for (int64_t row = window->row_begin; row < window->row_end; row++) {
         const Position position = position_of(space, row);
-        softmax_row((float *)block_at(space, &args->output, &position, 0, frame).data,
-                    (const float *)block_at(space, &args->input, &position, 0, frame).data,
-                    window->column_end, args->scale, args->logarithm);
+        float *output = (float *)block_at(space, &args->output, &position, 0, frame).data;
+        const float *input = (const float *)block_at(space, &args->input, &position, 0, frame).data;
+        if (args->logarithm)
+            softmax_row(output, input, window->column_end, args->scale, true);
+        else
+            softmax_row(output, input, window->column_end, args->scale, false);
     }
     return 0;
 }
@@ -38,6 +41,14 @@ INLINE vec load_columns(Block row, int64_t column, int64_t count) {
     return row.column_stride ? vec_load_up_to(values + column, count) : vec_splat(*values);
 }
 
+INLINE void rescale(float *output, const float *input, int64_t column, int64_t count, float mean,
+                    float factor, Block scale, Block shift) {
+    const vec normalized = (vec_load_up_to(input + column, count) - mean) * factor;
+    const vec result =
+        vec_fma(normalized, load_columns(scale, column, count), load_columns(shift, column, count));
+    vec_store_up_to(output + column, result, count);
+}
+
 EXPORT int32_t acl_normalize(const NormalizeArguments *args, const Window *window, const Frame *frame) {
     const Space *space = &args->space;
     const int64_t count = window->column_end;
@@ -51,12 +62,14 @@ EXPORT int32_t acl_normalize(const NormalizeArguments *args, const Window *windo
         const float mean = args->centres ? moment(input, count, 0.0f, false) : 0.0f;
         const float spread = moment(input, count, mean, true) * args->factor + args->epsilon;
         const float factor = 1.0f / sqrtf(spread < args->floor ? args->floor : spread);
-        for (int64_t i = 0; i < count; i += LANES) {
-            const vec normalized = (vec_load_up_to(input + i, count - i) - mean) * factor;
-            const vec result =
-                vec_fma(normalized, load_columns(scale, i, count - i), load_columns(shift, i, count - i));
-            vec_store_up_to(output + i, result, count - i);
+        int64_t i = 0;
+        for (; i + LANES <= count; i += LANES) {
+            // The next row usually follows, so the memory reads and writes at once.
+            __builtin_prefetch(input + count + i);
+            rescale(output, input, i, LANES, mean, factor, scale, shift);
         }
+        if (i < count)
+            rescale(output, input, i, count - i, mean, factor, scale, shift);
     }
     return 0;
 }

@@ -83,28 +83,46 @@ INLINE vec reduce_run(const float *input, int64_t length, vec centre, Reducer re
     return total;
 }
 
+// A bit for each lane that equals `best`.
+INLINE uint64_t matches(vec value, vec best, Reducer reducer) {
+    const ivec equal = reducer.is_integer ? (ivec)value == (ivec)best : value == best;
+    return vec_nonzero_lanes((vec)equal);
+}
+
+// `best` is there, so the zeros that pad the last vector are never the first to match.
+INLINE int64_t first_match(const float *input, int64_t length, vec best, Reducer reducer) {
+    int64_t i = 0;
+    if (!reducer.is_integer && isnan(best[0])) {
+        while (i < length - 1 && !isnan(input[i]))
+            i++;
+        return i;
+    }
+    for (; i + BLOCK <= length; i += BLOCK) {
+        uint64_t found = 0;
+        UNROLL for (int v = 0; v < BLOCK_VECTORS; v++) found |=
+            matches(vec_load(input + i + v * LANES), best, reducer) << v * LANES;
+        if (found)
+            return i + __builtin_ctzll(found);
+    }
+    for (; i < length; i += LANES) {
+        const uint64_t found = matches(vec_load_up_to(input + i, length - i), best, reducer);
+        if (found)
+            return min_i64(i + __builtin_ctzll(found), length - 1);
+    }
+    return 0;
+}
+
 INLINE vec index_in_run(const float *input, int64_t length, Reducer reducer) {
     int64_t start = 0;
-    vec best = identity(reducer);
-    for (int64_t i = 0; i < length; i += STRETCH) {
+    vec best = reduce_run(input, min_i64(STRETCH, length), vec_zero(), reducer);
+    for (int64_t i = STRETCH; i < length; i += STRETCH) {
         const vec candidate = reduce_run(input + i, min_i64(STRETCH, length - i), vec_zero(), reducer);
         if (beats(candidate, best, reducer)[0]) {
             best = candidate;
             start = i;
         }
     }
-    // The first place that the best does not beat.
-    const Reducer lowest = {REDUCE_MIN, true};
-    vec first = identity(lowest);
-    for (int64_t i = start; i < min_i64(start + STRETCH, length); i += LANES) {
-        const ivec matches =
-            ~beats(best, vec_load_up_to(input + i, length - i), reducer) & vec_first_lanes(length - i);
-        first = combine(first, vec_select(matches, (vec)(vec_lane_numbers() + (int32_t)i), identity(lowest)),
-                        lowest);
-    }
-    UNROLL for (int width = LANES; width > 1; width /= 2) first =
-        combine(vec_zip_low(first, first), vec_zip_high(first, first), lowest);
-    return first;
+    return splat_bits((int32_t)(start + first_match(input + start, length - start, best, reducer)));
 }
 
 // A lane for each of some adjacent outputs. `count` is what the last vector has.
@@ -118,6 +136,8 @@ INLINE void reduce_lanes(const ReduceArguments *args, const float *input, const 
     }
     for (int64_t i = 0; i < args->length; i++) {
         UNROLL for (int v = 0; v < vectors; v++) {
+            // The hardware does not follow long steps, so ask for what the next block of lanes will read.
+            __builtin_prefetch(input + i * args->step + (vectors + v) * LANES);
             const vec value =
                 term(vec_load_up_to(input + i * args->step + v * LANES, count), centre[v], reducer);
             if (gives_index(reducer))

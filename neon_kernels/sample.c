@@ -209,27 +209,32 @@ EXPORT int32_t acl_pool_indices(const PoolIndicesArguments *args, const Window *
     const Image in = args->input, out = args->values;
     const float *input = resolve(frame, in.data);
     float *values = resolve(frame, out.data), *indices = resolve(frame, args->indices);
+    const int64_t down = args->vertical.dilation, across = args->horizontal.dilation;
+    const int64_t row_step = args->row_step, column_step = args->column_step;
     uvec lane_steps = {0};
     UNROLL for (int lane = 0; lane < LANES; lane++) lane_steps[lane] = (uint32_t)lane * args->channel_step;
     Pixel pixel = pixel_at(window->row_begin, out.height, out.width);
     for (int64_t row = window->row_begin; row < window->row_end; row++) {
         const Taps rows = taps_within(&args->vertical, pixel.y, 0, in.height);
         const Taps columns = taps_within(&args->horizontal, pixel.x, 0, in.width);
+        const Pixel first = {pixel.batch, input_index(&args->vertical, pixel.y, rows.first),
+                             input_index(&args->horizontal, pixel.x, columns.first)};
+        const int64_t first_offset = pixel_offset(&in, first), output_offset = pixel_offset(&out, pixel);
+        const int64_t first_index =
+            first.batch * args->batch_step + first.y * row_step + first.x * column_step;
         for (int64_t channel = 0; channel < args->channels; channel += LANES) {
-            const int64_t count = args->channels - channel, offset = pixel_offset(&out, pixel) + channel;
+            const int64_t count = args->channels - channel, offset = output_offset + channel;
+            const uvec first_indices = lane_steps + (uint32_t)(first_index + channel * args->channel_step);
             vec best = vec_splat(-INFINITY);
-            ivec place = (ivec){0} - 1;
-            for (int64_t ky = rows.first; ky < rows.first + rows.count; ky++) {
-                for (int64_t kx = columns.first; kx < columns.first + columns.count; kx++) {
-                    const Pixel tap = {pixel.batch, input_index(&args->vertical, pixel.y, ky),
-                                       input_index(&args->horizontal, pixel.x, kx)};
-                    const uint32_t index =
-                        (uint32_t)(tap.batch * args->batch_step + tap.y * args->row_step +
-                                   tap.x * args->column_step + channel * args->channel_step);
-                    const vec value = vec_load_up_to(input + pixel_offset(&in, tap) + channel, count);
-                    const ivec wins = (place < 0) | (~(value <= best) & (best == best));
+            ivec place = rows.count > 0 && columns.count > 0 ? (ivec)first_indices : (ivec){0} - 1;
+            for (int64_t y = 0; y < rows.count * down; y += down) {
+                for (int64_t x = 0; x < columns.count * across; x += across) {
+                    const uint32_t index = (uint32_t)(y * row_step + x * column_step);
+                    const vec value = vec_load_up_to(
+                        input + first_offset + y * in.row_pitch + x * in.pixel_pitch + channel, count);
+                    const ivec wins = ~(value <= best) & (best == best);
                     best = vec_select(wins, value, best);
-                    place = (ivec)vec_select(wins, (vec)(lane_steps + index), (vec)place);
+                    place = (ivec)vec_select(wins, (vec)(first_indices + index), (vec)place);
                 }
             }
             vec_store_up_to(values + offset, best, count);

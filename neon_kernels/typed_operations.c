@@ -107,6 +107,8 @@ AS_NAMED(log) AS_NAMED(log1p) AS_NAMED(sin) AS_NAMED(cos) AS_NAMED(tan)
 AS_NAMED(asin) AS_NAMED(acos) AS_NAMED(atan) AS_NAMED(sinh) AS_NAMED(cosh)
 AS_NAMED(asinh) AS_NAMED(acosh) AS_NAMED(atanh) AS_NAMED(erf)
 
+OPERATION(logical_not, uint8, !x)
+
 // Fixed point, for shifts from 0 to 31. The product's ties round up, and the shift's away from zero.
 OPERATION(multiply_fraction,     int32, min_i64(((int64)x * y + (1 << 30)) >> 31, INT32_MAX))
 OPERATION(shift_to_nearest_away, int32, (x + ((int64)1 << y >> 1) - (x < 0 && y > 0)) >> y)

@@ -28,17 +28,17 @@ INLINE vec vec_polynomial(vec x, const float *coefficients, int count) {
     return result;
 }
 
-INLINE vec vec_power_of_two(ivec exponent) { return (vec)(((uvec)exponent + 127) << 23); }
+// These take a whole exponent plus ROUNDER. The first needs a normal result.
+INLINE vec vec_power_of_two(vec exponent) { return (vec)(((uvec)exponent + 127) << 23); }
 
-// To the nearest whole number, and from a tie to the even one.
-INLINE vec vec_round(vec x) {
-    const vec size = vec_abs(x); // from 2^23 up, every float is whole
-    return vec_select(size < 0x1p23f, vec_copysign(size + 0x1p23f - 0x1p23f, x), x);
-}
-
-INLINE vec vec_floor(vec x) {
-    const vec nearest = vec_round(x);
-    return vec_select(nearest > x, nearest - 1.0f, nearest);
+INLINE vec vec_times_power_of_two(vec x, vec exponent) {
+#ifdef SIMD_AVX512
+    return _mm512_scalef_ps(x, exponent - ROUNDER);
+#else
+    // Two factors reach both the denormals and infinity.
+    const uvec half = (uvec)exponent >> 1;
+    return x * vec_power_of_two((vec)half) * vec_power_of_two((vec)((uvec)exponent - half));
+#endif
 }
 
 INLINE vec vec_sign(vec x) { return vec_select(vec_abs(x) > 0.0f, vec_copysign(vec_splat(1.0f), x), x); }
@@ -49,32 +49,36 @@ INLINE vec vec_head(vec x) { return (vec)((ivec)x & ~0xfff); }
 // x * gate, where a closed gate stops an infinity too.
 INLINE vec vec_gated(vec x, vec gate) { return vec_select(gate == 0.0f, vec_copysign(gate, x), x * gate); }
 
-// Splits e^(x + extra) into 2^exponent * (1 + result). `extra` has the bits that x cannot hold.
-INLINE vec vec_reduce_exp(vec x, vec extra, ivec *exponent) {
+// Splits e^(x + extra) into 2^(exponent - ROUNDER) * (1 + result). `extra` has the bits that x cannot hold.
+INLINE vec vec_reduce_exp(vec x, vec extra, vec *exponent) {
     static const float taylor[] = {1.0f / 5040, 1.0f / 720, 1.0f / 120, 1.0f / 24, 1.0f / 6, 1.0f / 2};
     const vec rounded = vec_scale_add(x + extra, LOG2_E, vec_splat(ROUNDER)), n = rounded - ROUNDER;
     const vec r = vec_scale_add(n, -LN2_LOW, vec_scale_add(n, -LN2_HIGH, x) + extra);
-    *exponent = (ivec)((uvec)rounded - (uvec)vec_splat(ROUNDER));
+    *exponent = rounded;
     return vec_fma(vec_polynomial(r, taylor, 6), r * r, r);
 }
 
 // e^(x + extra), for a sum from -170 to 170.
 INLINE vec vec_exp_of_sum(vec x, vec extra) {
-    ivec exponent;
+    vec exponent;
     const vec mantissa = vec_reduce_exp(x, extra, &exponent) + 1.0f;
-    // Two factors reach both the denormals and infinity.
-    const ivec half = exponent >> 1;
-    return mantissa * vec_power_of_two(half) * vec_power_of_two(exponent - half);
+    return vec_times_power_of_two(mantissa, exponent);
 }
 
 INLINE vec vec_exp(vec x) { return vec_exp_of_sum(vec_clamp(x, -104.0f, 89.0f), NO_EXTRA); }
 
-// e^x - 1, for x up to 88.
-INLINE vec vec_expm1(vec x) {
-    ivec exponent;
-    const vec fraction = vec_reduce_exp(vec_clamp(x, -20.0f, 88.0f), NO_EXTRA, &exponent),
-              scale = vec_power_of_two(exponent);
+// e^x - 1, for x from -87 to 88.
+INLINE vec vec_expm1_in_range(vec x) {
+    vec exponent;
+    const vec fraction = vec_reduce_exp(x, NO_EXTRA, &exponent), scale = vec_power_of_two(exponent);
     return vec_fma(fraction, scale, scale - 1.0f);
+}
+
+// For x up to 88.
+INLINE vec vec_expm1(vec x) { return vec_expm1_in_range(vec_clamp(x, -20.0f, 88.0f)); }
+
+INLINE vec vec_exp_of_negative(vec x) {
+    return vec_exp_of_sum(vec_at_least(x, vec_splat(-104.0f)), NO_EXTRA);
 }
 
 // ln((1 + s) / (1 - s)), for |s| up to 1/3.
@@ -84,17 +88,17 @@ INLINE vec vec_log_ratio(vec s) {
 }
 
 INLINE vec vec_softplus(vec x) {
-    const vec small = vec_exp(-vec_abs(x));
+    const vec small = vec_exp_of_negative(-vec_abs(x));
     return vec_at_least(x, vec_zero()) + vec_log_ratio(small / (small + 2.0f));
 }
 
 INLINE vec vec_logistic(vec x) {
-    const vec small = vec_exp(-vec_abs(x));
+    const vec small = vec_exp_of_negative(-vec_abs(x));
     return vec_select(x < 0.0f, small, vec_splat(1.0f)) / (small + 1.0f);
 }
 
 INLINE vec vec_tanh(vec x) {
-    const vec grown = vec_expm1(vec_at_most(vec_abs(x), vec_splat(10.0f)) * 2.0f);
+    const vec grown = vec_expm1_in_range(vec_at_most(vec_abs(x), vec_splat(10.0f)) * 2.0f);
     return vec_copysign(grown / (grown + 2.0f), x);
 }
 
@@ -110,7 +114,7 @@ INLINE vec vec_erf(vec x) {
     static const float far[] = {1.532782771e-04f,  -1.708572614e-03f, 9.741133079e-03f, -4.141922295e-02f,
                                 -8.431367278e-01f, -2.638965368e+00f, -1.849605560e+00f};
     const vec z = vec_at_most(vec_abs(x), vec_splat(4.0f));
-    ivec exponent;
+    vec exponent;
     const vec mantissa = vec_reduce_exp(vec_polynomial(z - 1.0f, far, 7), NO_EXTRA, &exponent) + 1.0f;
     const vec outer = 1.0f - mantissa * vec_power_of_two(exponent);
     return vec_copysign(vec_select(z > 1.0f, outer, vec_fma(vec_polynomial(z * z, near, 7), z, z)), x);

@@ -36,7 +36,8 @@ typedef struct {
 // Needs CHAIN_BLOCK_BYTES of scratch for each input and each step.
 typedef struct {
     Space space;
-    int64_t block_size; // elements of the widest type in CHAIN_BLOCK_BYTES
+    int64_t
+        block_size; // elements of the widest type in CHAIN_BLOCK_BYTES, or any if none pass through scratch
     int64_t input_count, step_count;
     Strided inputs[MAX_CHAIN_INPUTS], output;
     ChainStep steps[MAX_CHAIN_STEPS];
@@ -49,6 +50,13 @@ typedef struct {
     float scale;
     int32_t logarithm;
 } SoftmaxArguments;
+
+// Rows are as for softmax, and the space's columns are the tables'. The input and output have twice as many.
+typedef struct {
+    Space space;
+    Strided input, output, cosines, sines;
+    int32_t interleaved; // otherwise a pair has a member in each half of the row
+} RotaryArguments;
 
 // output = (input - mean) / sqrt(max(variance * factor + epsilon, floor)) * scale + shift, with rows as for
 // softmax. The columns of scale and shift are adjacent, or all one element.

@@ -13,10 +13,14 @@ INLINE int gemm_rows(int vectors) { return vectors == 4 ? 5 : vectors == 3 ? 6 :
 INLINE vec vec_splat(float x) { return vdupq_n_f32(x); }
 INLINE vec vec_fma(vec a, vec b, vec c) { return vfmaq_f32(c, a, b); }
 INLINE vec vec_sqrt(vec x) { return vsqrtq_f32(x); }
+INLINE vec vec_round(vec x) { return vrndnq_f32(x); }
+INLINE vec vec_floor(vec x) { return vrndmq_f32(x); }
+INLINE vec vec_ceil(vec x) { return vrndpq_f32(x); }
 INLINE bool vec_any_above(vec x, float bound) { return vmaxvq_u32(vcgtq_f32(x, vec_splat(bound))); }
 INLINE vec vec_at_least(vec x, vec bound) { return vmaxq_f32(x, bound); }
 INLINE vec vec_at_most(vec x, vec bound) { return vminq_f32(x, bound); }
 INLINE vec vec_max(vec a, vec b) { return vmaxq_f32(a, b); }
+INLINE vec vec_min(vec a, vec b) { return vminq_f32(a, b); }
 INLINE vec vec_zip_low(vec a, vec b) { return vzip1q_f32(a, b); }
 INLINE vec vec_zip_high(vec a, vec b) { return vzip2q_f32(a, b); }
 

@@ -12,6 +12,9 @@ INLINE int gemm_rows(int vectors) { return vectors == 2 ? 4 : 8; }
 INLINE vec vec_splat(float x) { return (vec){x, x, x, x}; }
 INLINE vec vec_fma(vec a, vec b, vec c) { return a * b + c; }
 INLINE vec vec_sqrt(vec x) { return (vec){sqrtf(x[0]), sqrtf(x[1]), sqrtf(x[2]), sqrtf(x[3])}; }
+INLINE vec vec_round(vec x) { return (vec){rintf(x[0]), rintf(x[1]), rintf(x[2]), rintf(x[3])}; }
+INLINE vec vec_floor(vec x) { return (vec){floorf(x[0]), floorf(x[1]), floorf(x[2]), floorf(x[3])}; }
+INLINE vec vec_ceil(vec x) { return -vec_floor(-x); }
 INLINE vec vec_zip_low(vec a, vec b) { return (vec){a[0], b[0], a[1], b[1]}; }
 INLINE vec vec_zip_high(vec a, vec b) { return (vec){a[2], b[2], a[3], b[3]}; }
 
@@ -48,6 +51,8 @@ INLINE vec vec_max(vec a, vec b) {
         a[i] = a[i] > b[i] || isnan(a[i]) ? a[i] : b[i];
     return a;
 }
+
+INLINE vec vec_min(vec a, vec b) { return -vec_max(-a, -b); }
 
 // C has no portable way to flush denormals.
 INLINE uint64_t flush_denormals(void) { return 0; }

@@ -7,8 +7,10 @@
 //   vec_store_part(p, v, n)
 //   vec_fma(a, b, c)             a * b + c
 //   vec_at_least(x, bound)       and vec_at_most: a NaN in x stays
-//   vec_max(a, b)                a NaN in either stays
+//   vec_max(a, b)                and vec_min: a NaN in either stays
 //   vec_sqrt(x)
+//   vec_round(x)                 to the nearest whole number, and from a tie to the even one
+//   vec_floor(x)                 and vec_ceil
 //   vec_any_above(x, bound)      whether some lane of x is greater
 //   vec_nonzero_lanes(x)         a bit for each lane that has any bit set
 //   vec_zip_low(a, b)            and vec_zip_high: a0 b0 a1 b1 ... from one half of each
@@ -32,6 +34,7 @@
 
 typedef int32_t ivec __attribute__((vector_size(sizeof(vec))));
 typedef uint32_t uvec __attribute__((vector_size(sizeof(vec))));
+typedef uint64_t lane_pairs __attribute__((vector_size(sizeof(vec))));
 
 INLINE vec vec_load(const float *source) {
     vec value;
@@ -64,7 +67,6 @@ INLINE vec vec_load_once(const float *source) {
 
 INLINE vec vec_zero(void) { return vec_splat(0.0f); }
 INLINE vec vec_scale_add(vec a, float scale, vec c) { return vec_fma(a, vec_splat(scale), c); }
-INLINE vec vec_min(vec a, vec b) { return -vec_max(-a, -b); }
 INLINE vec vec_abs(vec x) { return (vec)((ivec)x & INT32_MAX); }
 INLINE vec vec_copysign(vec x, vec sign) { return (vec)((ivec)vec_abs(x) | ((ivec)sign & INT32_MIN)); }
 INLINE vec vec_select(ivec mask, vec yes, vec no) { return (vec)((mask & (ivec)yes) | (~mask & (ivec)no)); }
@@ -72,6 +74,9 @@ INLINE vec vec_select(ivec mask, vec yes, vec no) { return (vec)((mask & (ivec)y
 INLINE vec vec_clamp(vec x, float low, float high) {
     return vec_at_most(vec_at_least(x, vec_splat(low)), vec_splat(high));
 }
+
+// Neighbouring lanes are the real and imaginary parts of a number.
+INLINE vec vec_times_i(vec x) { return (vec)(((lane_pairs)x << 32 | (lane_pairs)x >> 32) ^ 0x80000000u); }
 
 INLINE ivec vec_lane_numbers(void) {
     ivec numbers = {0};

@@ -56,7 +56,9 @@ class CpuCopy(CpuVariant[CopyKernel]):
             "output": strided_argument(output),
         }
         cycles = 2 * output.size * output.dtype.itemsize / BYTES_PER_CYCLE
-        pieces = split_space(output, cycles, planner.device)
+        # Cutting across the source's short rows would make each piece read a little of every one.
+        gathers_short_rows = source.strides[-2] == 1 and output.shape[-2] < output.shape[-1]
+        pieces = split_space(output, cycles, planner.device, columns_first=gathers_short_rows)
         planner.add(CpuCommand(planner.device.kernel("copy"), "CopyArguments", arguments, pieces))
 
 

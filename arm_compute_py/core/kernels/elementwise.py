@@ -22,6 +22,8 @@ from arm_compute_py.core.window import Window
 # A chain with fewer steps, or over fewer elements, does not repay a table.
 MIN_TABLE_STEPS = 3
 MIN_TABLE_ELEMENTS = 1024
+# Roughly, of the operations whose arithmetic takes longer than their loads and stores.
+VECTOR_CYCLES = dict.fromkeys(["sin", "cos", "erf", "gelu", "gelu_tanh", "mish", "soft_relu"], 20) | {"power": 50}
 
 
 @dataclass(frozen=True)
@@ -76,9 +78,13 @@ class CpuElementwise(CpuVariant[ElementwiseKernel]):
         inputs, steps = kernel.expression.inputs(), kernel.expression.steps()
         values: list[Operand] = [*inputs, *steps]
         output, *operands = simplify([kernel.output, *inputs])
+        is_one_run = output.size == output.shape[-1] and all(view.strides[-1] == 1 for view in (output, *operands))
+        needs_scratch = len(steps) > 1 or not is_one_run
         arguments = {
             "space": space_argument(output),
-            "block_size": block_bytes // max(value.dtype.itemsize for value in values),
+            "block_size": block_bytes // max(value.dtype.itemsize for value in values)
+            if needs_scratch
+            else output.size,
             "input_count": len(inputs),
             "step_count": len(steps),
             "inputs": [strided_argument(view) for view in operands],
@@ -86,6 +92,7 @@ class CpuElementwise(CpuVariant[ElementwiseKernel]):
             "steps": [span_arguments(step, device) | {"operands": _operand_indices(step, values)} for step in steps],
         }
         cycles = output.size * sum(value.dtype.itemsize for value in values) / BYTES_PER_CYCLE
+        cycles += output.size * sum(VECTOR_CYCLES.get(step.operation.name, 0) for step in steps) / device.lanes
         planner.add(
             CpuCommand(
                 device.kernel("elementwise"),

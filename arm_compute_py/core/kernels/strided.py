@@ -47,7 +47,11 @@ def strided_argument(view: View) -> dict[str, object]:
     return {"data": view, "item_size": size, "strides": [stride * size for stride in view.strides]}
 
 
-def split_space(view: View, cycles: float, device: CpuDevice, *, whole_rows: bool = False) -> list[Window]:
+def split_space(
+    view: View, cycles: float, device: CpuDevice, *, whole_rows: bool = False, columns_first: bool = False
+) -> list[Window]:
     """Pieces of a window whose columns are the view's last axis, and whose rows are all the others."""
     rows = math.prod(view.shape[:-1])
-    return device.split(rows, view.shape[-1], cycles, column_step=None if whole_rows else 16 * device.lanes)
+    return device.split(
+        rows, view.shape[-1], cycles, column_step=None if whole_rows else 16 * device.lanes, columns_first=columns_first
+    )

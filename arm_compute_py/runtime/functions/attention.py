@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 from arm_compute_py.core.data_types import BOOL, FLOAT32
 from arm_compute_py.core.errors import Error
-from arm_compute_py.core.kernel import map_views
 from arm_compute_py.core.kernels.attention import AttentionKernel
-from arm_compute_py.core.kernels.elementwise import ElementwiseKernel
-from arm_compute_py.core.kernels.expression import MULTIPLY, MULTIPLY_ADD, Operation, select
+from arm_compute_py.core.kernels.expression import select
+from arm_compute_py.core.kernels.rotary import RotaryKernel
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions.checks import checked_integers, require_float, require_rank, require_shape
@@ -83,18 +82,8 @@ class RotaryEmbedding(Function):
         if min(x.rank, cosines.rank) == 0 or 2 * cosines.shape[-1] > x.shape[-1]:
             raise Error(f"cosines has shape {cosines.shape}, expected a last axis of at most half that of x, {x.shape}")
         pairs, output = cosines.shape[-1], empty_with_fastest_axis(x, x.rank - 1)
-
-        def members(view: View) -> tuple[View, View]:
-            if self.interleaved:
-                return view.slice_axis(-1, 0, 2 * pairs, 2), view.slice_axis(-1, 1, 2 * pairs, 2)
-            return view.slice_axis(-1, 0, pairs), view.slice_axis(-1, pairs, 2 * pairs)
-
-        first, second = members(x)
-        turned = (
-            Operation("subtract")(MULTIPLY(first, cosines), MULTIPLY(second, sines)),
-            MULTIPLY_ADD(first, sines, MULTIPLY(second, cosines)),
-        )
-        for expression, target in zip(turned, members(output), strict=True):
-            program.add(ElementwiseKernel(map_views(expression, lambda view: view.broadcast_to(first.shape)), target))
+        source, target = (view.slice_axis(-1, 0, 2 * pairs) for view in (x, output))
+        cosines, sines = (table.broadcast_to((*x.shape[:-1], pairs)) for table in (cosines, sines))
+        program.add(RotaryKernel(source, cosines, sines, target, self.interleaved))
         program.place(x.slice_axis(-1, 2 * pairs, None), output.slice_axis(-1, 2 * pairs, None))
         return output

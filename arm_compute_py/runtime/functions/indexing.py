@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -170,10 +170,11 @@ class ScatteringFunction(IndexingFunction):
 
     reduction: str = "update"
 
-    def copied(self, program: Program, x: View, updates: View) -> View:
+    def copied(self, program: Program, x: View, updates: View, *, like_updates: bool = False) -> View:
         require_choice("reduction", self.reduction, REDUCTIONS)
         require_types(DATA_TYPES if self.reduction == "update" else ARITHMETIC_TYPES, x=x, updates=updates)
-        output = View.of_info(x.info)
+        in_order = empty_like(updates, x.shape) if like_updates and updates.rank == x.rank else View.of_info(x.info)
+        output = replace(in_order, quantization=x.quantization)
         program.add(CopyKernel(x, output))
         return output
 
@@ -226,7 +227,7 @@ class ScatterElements(ScatteringFunction):
     def lower(self, program: Program, x: View, indices: View, updates: View) -> View:
         axis = checked_axis(self.axis, x.rank)
         require_shape(indices.shape, updates=updates)
-        output = self.copied(program, x, updates)
+        output = self.copied(program, x, updates, like_updates=True)
         table = _reached_part(output, indices, axis)
         self.scatter(program, table, indices.move_axis(axis, 0)[None], updates.move_axis(axis, 0))
         return output

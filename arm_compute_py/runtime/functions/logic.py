@@ -64,7 +64,7 @@ class LogicalNot(Function):
 
     def lower(self, program: Program, x: View) -> View:
         require_types(TRUTH_TYPES, x=x)
-        return program.compute(cast(compare("equal", x, View.filled(0, dtype=x.dtype)), x.dtype))
+        return program.compute(Operation("logical_not")(x))
 
 
 @dataclass(frozen=True, kw_only=True)

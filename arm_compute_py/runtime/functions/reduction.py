@@ -22,6 +22,7 @@ MAX_LENGTH = 2**31 - 1
 EMPTY_RESULTS = {"sum": 0, "sum_square": 0, "product": 1}
 # Longer runs are cut into parts of this length. That bounds the rounding error, and gives every core work.
 ADJACENT_PART, STRIDED_PART = 4096, 128
+SHORT_RUN = 64
 
 
 def reduce(
@@ -44,6 +45,8 @@ def reduce(
     result = runs.restride(
         (*runs.shape[: len(kept)], *(extents or (1,))), (*runs.strides[: len(kept)], *(strides or (1,)))
     )
+    if starts_with_short_runs(x, axes) and len(extents) > 1:
+        result = result.move_axis(-1, len(kept))
     centre = centre and centre[tuple(0 if axis in axes else slice(None) for axis in range(x.rank))]
     while result.rank > len(kept):
         divisor = count if mean and result.rank == len(kept) + 1 else 1
@@ -52,6 +55,17 @@ def reduce(
     for axis in sorted(axes):
         result = result.insert_axis(axis)
     return result
+
+
+def starts_with_short_runs(x: View, axes: Sequence[int]) -> bool:
+    """Whether the fastest axis is reduced, but is too short to fill vectors by itself, as a group of channels is."""
+    long_axes = [axis for axis in x.order if x.shape[axis] > 1]
+    return (
+        len(long_axes) > 2
+        and long_axes[-1] in axes
+        and long_axes[-2] not in axes
+        and x.shape[long_axes[-1]] < SHORT_RUN
+    )
 
 
 def _kind_of_partials(kind: str) -> str:

@@ -13,7 +13,7 @@ from arm_compute_py.core.kernels.normalize import NormalizeKernel
 from arm_compute_py.core.view import View, inverse_order
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions.checks import checked_axes, checked_integers, require_float, require_shape
-from arm_compute_py.runtime.functions.reduction import reduce
+from arm_compute_py.runtime.functions.reduction import reduce, starts_with_short_runs
 from arm_compute_py.runtime.functions.spatial import SpatialFunction, channel_axis
 from arm_compute_py.runtime.program import Program, empty_like
 
@@ -74,7 +74,18 @@ def _by_reductions(program: Program, x: View, axes: Sequence[int], statistics: S
     variance = reduce(program, "sum_square", x, axes, mean=True, centre=mean)
     spread = Operation("linear", statistics.factor, statistics.epsilon)(variance)
     factor = program.compute(Operation("rsqrt")(Operation("clamp", statistics.floor, math.inf)(spread)))
+    if starts_with_short_runs(x, axes):
+        # Repeated along the run, they merge with the axis before it into rows that are worth walking.
+        fastest = [axis for axis in x.order if x.shape[axis] > 1][-1]
+        shape = [x.shape[axis] if axis == fastest else extent for axis, extent in enumerate(factor.shape)]
+        factor = _repeated(program, factor, empty_like(x, shape))
+        mean = mean and _repeated(program, mean, empty_like(x, shape))
     return MULTIPLY(SUBTRACT(x, mean) if mean else x, factor)
+
+
+def _repeated(program: Program, source: View, target: View) -> View:
+    program.place(source.broadcast_to(target.shape), target)
+    return target
 
 
 @dataclass(frozen=True, kw_only=True)
