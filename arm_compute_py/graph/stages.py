@@ -133,7 +133,7 @@ class Executor:
     def _stage(
         self, model: Model, nodes: Sequence[Node], views: Mapping[Value, View], inputs: Mapping[str, Value]
     ) -> Stage:
-        tracer = Tracer(views, self._precision)
+        tracer = Tracer(views, self._precision, will_run=True)
         tracer.lower(nodes)
         if not tracer.waiting:
             return Stage(model, self._plan(tracer, inputs, model.outputs), list(inputs.values()))

@@ -1,8 +1,10 @@
 """Lowers nodes to a program, as far as can be done before the data is seen."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar, cast
 
+from arm_compute_py.core.cpu_info import require_memory
 from arm_compute_py.core.errors import naming
 from arm_compute_py.core.view import View
 from arm_compute_py.graph.control import Inlined, Nesting, Repeated
@@ -23,11 +25,12 @@ Key = TypeVar("Key")
 class Tracer:
     """Remembers the view of each value. What follows from constants and shapes alone becomes a constant."""
 
-    def __init__(self, inputs: Mapping[Value, View], precision: str | None = None) -> None:
+    def __init__(self, inputs: Mapping[Value, View], precision: str | None = None, *, will_run: bool = False) -> None:
         self.program = Program(precision)
         self.waiting: list[Node] = []
         """Loops, nodes that need the contents or the length of something computed, and all that read those."""
         self._results: dict[Value, Result] = dict(inputs)
+        self._will_run = will_run
         self._folded: dict[object, Sequence[View] | None] = {}
 
     def lower(self, nodes: Iterable[Node]) -> None:
@@ -39,6 +42,8 @@ class Tracer:
                 with naming(f"layer {node.name!r}"):
                     self.lower(node.function.expand(node, operands))
             else:
+                if self._will_run:
+                    _require_memory(node, operands)
                 results = self._fold(node, operands) or node.function.apply(self.program, operands, node.name)
                 self._results.update(zip(node.outputs, results, strict=True))
 
@@ -71,6 +76,12 @@ class Tracer:
         if key not in self._folded:
             self._folded[key] = fold(node, operands)
         return self._folded[key]
+
+
+def _require_memory(node: Node, operands: Sequence[View | None]) -> None:
+    """Before the node is lowered, which may make tables as long as an operand's axes."""
+    for view in filter(None, operands):
+        require_memory(f"an input of layer {node.name!r}", math.prod(filter(None, view.shape)) * view.dtype.itemsize)
 
 
 def is_constant(result: Result) -> bool:

@@ -48,6 +48,16 @@ def ncnn_claim(folder, claim, side):
     return ncnn.write_model(folder, ncnn.param_text([source, *lines]), b"")
 
 
+def assert_refused_cheaply(path):
+    tracemalloc.start()
+    try:
+        with pytest.raises(acl.Error, match=r"over the limit|cannot be read|truncated|has 4 bytes"):
+            acl.load(path)
+        assert tracemalloc.get_traced_memory()[1] < 32 << 20
+    finally:
+        tracemalloc.stop()
+
+
 @pytest.fixture
 def small_machine(monkeypatch):
     monkeypatch.setattr(cpu_info, "memory_bytes", lambda: 1 << 20)
@@ -57,14 +67,13 @@ def small_machine(monkeypatch):
 @pytest.mark.parametrize("claim", ["input", "weights", "result"])
 @pytest.mark.parametrize("write", [onnx_claim, tflite_claim, ncnn_claim])
 def test_a_huge_tensor_is_refused_before_memory_is_asked_for(tmp_path, small_machine, write, claim, side):
-    path = write(tmp_path, claim, side)
-    tracemalloc.start()
-    try:
-        with pytest.raises(acl.Error, match=r"over the limit|cannot be read|truncated|has 4 bytes"):
-            acl.load(path)
-        assert tracemalloc.get_traced_memory()[1] < 32 << 20
-    finally:
-        tracemalloc.stop()
+    assert_refused_cheaply(write(tmp_path, claim, side))
+
+
+def test_a_huge_input_is_refused_before_a_layer_makes_a_table_for_it(tmp_path, small_machine):
+    x = tflite.Tensor(shape=(1, 2**26, 1, 1), is_fed=True)
+    resize = tflite.layer("RESIZE_NEAREST_NEIGHBOR", [x, [2, 2]], tflite.options("ResizeNearestNeighbor"), "float32")
+    assert_refused_cheaply(tflite.save(tmp_path, resize))
 
 
 def test_tensors_that_fit_only_one_at_a_time(small_machine):
