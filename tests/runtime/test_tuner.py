@@ -99,7 +99,7 @@ def counting(context, seconds_for=lambda listing, entry: 1e-3):
             if seconds is not None:
                 seconds += [seconds_for(listing, entry) for entry in listing.entries]
 
-        return SimpleNamespace(run=run)
+        return SimpleNamespace(run=run, direct_call=lambda *ends: None)
 
     context.backend.link = link_counting
     return context
