@@ -18,8 +18,11 @@ class Layer:
     def run(self, *inputs: Any, out: Any = None) -> Any:
         """Arrays in give arrays out, and Tensors give Tensors. Several outputs are a tuple, and so is their `out`."""
         direct_call = self.plan.direct_call
-        if direct_call and out is None and (result := direct_call(inputs)) is not None:
-            return result
+        try:
+            if direct_call and out is None and (result := direct_call(inputs)) is not None:
+                return result
+        except MemoryError as error:
+            raise Error(f"out of memory: {error}") from error
         if len(inputs) != len(self.positions):
             raise Error(
                 f"got {len(inputs)} inputs, expected {len(self.positions)}: one for each TensorInfo that was configured"

@@ -58,4 +58,5 @@ def _link(backend, listing):
 
     executable = CpuExecutable(backend, replace(listing, arena_offsets=offsets, arena_bytes=size))
     executable._arenas = SimpleNamespace(borrow=borrow, give_back=lambda arena: None)
+    executable.direct_call = lambda *ends: None
     return executable

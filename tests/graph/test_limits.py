@@ -97,7 +97,10 @@ def test_running_out_of_memory_is_an_error(tmp_path, monkeypatch):
         raise MemoryError("none left")
 
     path, x = onnx_claim(tmp_path, "input", 2), onnx.normal(2, 2)
-    network = acl.load(path)
+    network, layer = acl.load(path), ArithmeticAddition().configure(acl.TensorInfo(x.shape), x)
+    monkeypatch.setattr(layer.plan, "direct_call", exhausted)
+    with pytest.raises(acl.Error, match="out of memory: none left"):
+        layer.run(x)
     monkeypatch.setattr(np, "empty", exhausted)
     with pytest.raises(acl.Error, match="out of memory: none left"):
         network.run(x)
