@@ -11,6 +11,10 @@ import arm_compute_py as acl
 from arm_compute_py.tools.cli import main
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+IS_CI = os.environ.get("CI") == "true"
+
+# Otherwise PoCL compiles each kernel again for every size of work-group.
+os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 
 hypothesis.settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 hypothesis.settings.register_profile("thorough", max_examples=1000, deadline=None)
@@ -19,7 +23,7 @@ hypothesis.settings.load_profile("quick")
 
 def unavailable(reason):
     """A developer's machine may lack something. CI may not."""
-    if os.environ.get("CI") == "true":
+    if IS_CI:
         pytest.fail(reason, pytrace=False)
     pytest.skip(reason)
 

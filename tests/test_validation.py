@@ -4,6 +4,7 @@ from collections import defaultdict
 from functools import cache
 
 import pytest
+from conftest import IS_CI
 
 from arm_compute_py.core.cpu_info import supported_instruction_sets
 from arm_compute_py.core.kernels.copy import CopyKernel
@@ -50,9 +51,10 @@ def test_a_sample_passes_with_the_other_instruction_sets(instruction_set, name):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_a_sample_passes_on_opencl(opencl, name):
+def test_cases_pass_on_opencl(opencl, name):
+    """Building every case's programs takes minutes, so only CI does."""
     gpu = checker(target="opencl")
-    assert_pass(gpu, sampled(CASES[name], 1, gpu.device))
+    assert_pass(gpu, CASES[name] if IS_CI else sampled(CASES[name], 1, gpu.device))
 
 
 def test_every_function_has_a_reference_and_cases():

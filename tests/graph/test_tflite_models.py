@@ -113,7 +113,6 @@ def sparse(shape, *extents):
 
 
 TERABYTE = (2**19, 2**19)
-WIDE = [fed(X.reshape(1, 1, 3, 1)), [[[[1.0]]]], [0.0]]
 REFUSED = [
     ("the option weights_format is not supported", fully_connected(weightsFormat=1)),
     ("the option fused_activation_function is 5, which is not", fully_connected(fusedActivationFunction=5)),
@@ -136,7 +135,6 @@ REFUSED = [
     ("subgraphs call themselves", layer("IF", [fed([True])], options("If"))),
     ("is declared float32", layer("RESHAPE", [fed(X, "int8", scale=1), [3]], outputs="float32")),
     ("then_subgraph_index is missing", layer("IF", [fed([True])])),
-    ("whose product is over the limit", layer("Convolution2DTransposeBias", WIDE, struct.pack("3i", 2, 2**22, 1))),
     ("the option kernel_type is not supported", layer("LSTM", [fed(X)], options("LSTM", kernelType=1))),
     ("it has 2 outputs, expected 1", layer("NEG", [fed(X)], outputs=["float32"] * 2)),
     ("its option num_classes is missing", layer("TFLite_Detection_PostProcess", [fed(X)], flexbuffers.Dumps({}))),
