@@ -142,6 +142,12 @@ def test_an_attribute_of_a_later_opset():
         backend.prepare(onnx.make_model([attention], {"x": (1, 1, 2, 2)}, opset=23))
 
 
+def test_segment_ids_of_an_unsigned_type(tmp_path):
+    layer = tflite.layer("SEGMENT_SUM", [tflite.fed([1.0, 2.0, 4.0]), tflite.constant([0, 0, 1], "uint8")])
+    [sums] = acl.load(tflite.save(tmp_path, layer)).run(layer.inputs[0].array).values()
+    assert sums.tolist() == [3, 4]
+
+
 def test_damaged_files_give_results_or_errors():
     command = [sys.executable, Path(__file__).parents[1] / "fuzz", "--count=300", "--seconds=inf"]
     finished = subprocess.run(command, capture_output=True, text=True, check=False)

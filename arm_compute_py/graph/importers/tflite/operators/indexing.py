@@ -99,7 +99,7 @@ class SegmentReduction(Operator):
         require_types(NUMBER_TYPES, x=x)
         require_types(INTEGER_TYPES, segment_ids=ids)
         require_shape(x.shape[: ids.rank], segment_ids=ids)
-        segments = integer("num_segments", count) if count else int(ids.value.max(initial=-1)) + 1
+        segments = integer("num_segments", count) if count else int(ids.value.astype(INT64).max(initial=-1)) + 1
         limits = np.finfo(x.dtype) if x.dtype.kind == "f" else np.iinfo(x.dtype)
         empty = {"add": 0, "mul": 1, "max": limits.min, "min": limits.max}[self.reduction]
         start = expanded(like(x, empty), (segments, *x.shape[ids.rank :]))
