@@ -21,17 +21,28 @@ INLINE float largest_scaled(const float *input, int64_t count, float scale) {
     return vec_max_lanes(vec_at_least(even, odd));
 }
 
-// For the logarithm the ones are summed apart, since beside them small terms would be rounded away.
+// The logarithm also needs the sum without the largest term, beside which small ones are rounded away.
 typedef struct {
-    vec totals, ones;
+    vec all, lesser;
 } Powers;
 
 INLINE void add_powers(Powers *powers, float *output, vec shifted, int64_t count, bool logarithm) {
     const vec power = vec_exp_of_negative(shifted);
-    const ivec is_one = logarithm ? shifted == 0.0f : (ivec){0};
-    powers->totals = vec_select(is_one, powers->totals, powers->totals + power);
-    powers->ones = vec_select(is_one, powers->ones + 1.0f, powers->ones);
+    powers->all += power;
+    if (logarithm)
+        powers->lesser += vec_select(shifted < 0.0f, power, vec_zero());
     vec_store_up_to(output, logarithm ? shifted : power, count);
+}
+
+// Under two, only one term can be the largest.
+INLINE float log_of_sum(Powers powers) {
+    const float total = vec_sum_lanes(powers.all);
+    return total < 2.0f ? log1pf(vec_sum_lanes(powers.lesser)) : logf(total);
+}
+
+INLINE void normalize_powers(float *output, int64_t count, float term, bool logarithm) {
+    const vec value = vec_load_up_to(output, count);
+    vec_store_up_to(output, logarithm ? value - term : value * term, count);
 }
 
 // Gives the largest scaled input, which is -infinity if every one is masked out.
@@ -47,11 +58,10 @@ INLINE float softmax_row(float *output, const float *input, int64_t count, float
     if (rest)
         add_powers(&powers, output + whole, load_scaled(input + whole, rest, scale) - shift, rest, logarithm);
 
-    const float total = vec_sum_lanes(powers.totals);
-    const float term = logarithm ? log1pf(total + (vec_sum_lanes(powers.ones) - 1.0f)) : 1.0f / total;
-    for (int64_t i = 0; i < count; i += LANES) {
-        const vec value = vec_load_up_to(output + i, count - i);
-        vec_store_up_to(output + i, logarithm ? value - term : value * term, count - i);
-    }
+    const float term = logarithm ? log_of_sum(powers) : 1.0f / vec_sum_lanes(powers.all);
+    for (int64_t i = 0; i < whole; i += LANES)
+        normalize_powers(output + i, LANES, term, logarithm);
+    if (rest)
+        normalize_powers(output + whole, rest, term, logarithm);
     return shift;
 }

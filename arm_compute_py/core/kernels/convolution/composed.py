@@ -70,9 +70,11 @@ class _Tiling(NamedTuple):
 
     @classmethod
     def of(cls, slide: Slide, outputs: int) -> "_Tiling":
-        size = 1 << (2 * slide.span - 2).bit_length()
-        valid = size - slide.span + 1
-        return cls(size, valid, ceil_div((outputs - 1) * slide.stride + 1, valid))
+        """Whichever transforms fewest pixels. Of equals the smaller, whose spectra of the weights are smaller."""
+        largest, reach = 1 << (2 * slide.span - 2).bit_length(), (outputs - 1) * slide.stride + 1
+        valid_by_size = {size: size - slide.span + 1 for size in (largest // 2, largest) if size >= slide.span}
+        tilings = (cls(size, valid, ceil_div(reach, valid)) for size, valid in valid_by_size.items())
+        return min(tilings, key=lambda tiling: tiling.size * tiling.tiles)
 
     @property
     def slide(self) -> Slide:
