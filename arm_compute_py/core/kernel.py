@@ -43,7 +43,7 @@ class Kernel:
 
     @cached_property
     def reads(self) -> list[View]:
-        return views_in([getattr(self, field.name) for field in fields(self) if field.name not in self.outputs])
+        return views_in([getattr(self, name) for name in _field_names(type(self)) if name not in self.outputs])
 
 
 def all_families(base: type[Kernel] = Kernel) -> Iterator[type[Kernel]]:

@@ -141,7 +141,8 @@ class Function(ABC):
             return tuple(tagged(result, leading) for result in _as_tuple(self.lower(program, *operands)))
         names = (_operand_name(type(self), index) for index in range(len(operands)))
         results = _as_tuple(self.lower(program, *widen_operands(program, names, operands)))
-        if not self.output_quantization and all(result.info.dtype.name == self.output_dtype for result in results):
+        asks_only_type = self.output_dtype and not self.output_quantization
+        if asks_only_type and all(result.info.dtype.name == self.output_dtype for result in results):
             return results
         leading = None if self.narrow_types == "widen_inputs" else leading
         kind = result_type(leading, self.output_dtype, self.output_quantization, self.default_quantization)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -37,7 +37,7 @@ class Expression:
     @property
     def symbol(self) -> str:
         """The name of its last operation's function, in both kernel languages."""
-        return f"{self.operation.name}_{_stored(self.operands[0].dtype)}"
+        return f"{self.operation.name}_{_name(_stored(self.operands[0].dtype))}"
 
     def steps(self) -> list["Expression"]:
         """The distinct subexpressions, each after its operands and this one last."""
@@ -101,7 +101,13 @@ def cast(x: Operand, dtype: DataType, *, saturate: bool = False) -> Operand:
             x = Operation("maximum")(x, View.filled(want.min, dtype=x.dtype))
         if have.max > want.max:
             x = Operation("minimum")(x, View.filled(want.max, dtype=x.dtype))
-    return Expression(Operation(f"to_{dtype}"), (x,), dtype)
+    return Expression(Operation(f"to_{_name(dtype)}"), (x,), dtype)
+
+
+@cache
+def _name(dtype: DataType) -> str:
+    """NumPy works it out in Python each time."""
+    return dtype.name
 
 
 def _stored(dtype: DataType) -> DataType:
