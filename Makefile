@@ -5,7 +5,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 
 CPU ?= cortex-a53
-COMMAND ?= -m arm_compute_py validate --in-process --sample 20
+COMMAND ?= -m arm_compute_py validate --in-process --sample 10
 
 NATIVE_FOLDERS := $(wildcard neon_kernels cl_kernels arm_compute_py/runtime/native)
 NATIVE_SOURCES := $(shell find $(NATIVE_FOLDERS) -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cl')

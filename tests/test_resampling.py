@@ -130,7 +130,9 @@ def test_grid_sample_matches_onnx_runtime(interpolation, padding, aligned):
 ROIS = np.float32([[0, 1.3, 2.1, 12.4, 9.9], [1, -4.2, -3.3, 25.1, 19.7], [1, 6.2, 6.3, 6.9, 7.4]])
 
 
-@pytest.mark.parametrize(("mode", "ratio", "aligned"), itertools.product(["average", "max"], [0, 2], [False, True]))
+@pytest.mark.parametrize(
+    ("mode", "ratio", "aligned"), list(itertools.product(["average", "max"], [0, 2], [False, True]))
+)
 def test_roi_align_matches_onnx_runtime(mode, ratio, aligned):
     theirs = {"mode": "max" if mode == "max" else "avg", "output_height": 2, "output_width": 3}
     theirs["coordinate_transformation_mode"] = "half_pixel" if aligned else "output_half_pixel"

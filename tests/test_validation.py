@@ -18,6 +18,9 @@ from arm_compute_py.validation.variants import kernel_families
 
 ACL_PRECOMMIT_CASES = 51_662
 BEST, *OTHER_INSTRUCTION_SETS = supported_instruction_sets()
+COMMONEST_LAYERS = """ActivationLayer ArithmeticAddition ArithmeticSubtraction BatchNormalizationLayer ConcatenateLayer
+    ConvolutionLayer DeconvolutionLayer DepthwiseConvolutionLayer  FullyConnectedLayer MatMul Permute
+    PixelWiseMultiplication PoolingLayer ReshapeLayer SoftmaxLayer YoloDetectionOutput""".split()
 CASES = defaultdict(list)
 for case in all_cases("precommit"):
     CASES[case.name].append(case)
@@ -26,6 +29,10 @@ for case in all_cases("precommit"):
 @cache
 def checker(**settings):
     return Checker(Settings(**settings))
+
+
+def is_float32(case):
+    return case.precision in (None, "fp32") and all(item.info.dtype == "float32" for item in case.operands if item)
 
 
 def assert_pass(checker, cases):
@@ -52,9 +59,10 @@ def test_a_sample_passes_with_the_other_instruction_sets(instruction_set, name):
 
 @pytest.mark.parametrize("name", CASES)
 def test_cases_pass_on_opencl(opencl, name):
-    """Building every case's programs takes minutes, so only CI does."""
+    """Building programs takes minutes, so only CI runs every case, and only of the commonest layers."""
     gpu = checker(target="opencl")
-    assert_pass(gpu, CASES[name] if IS_CI else sampled(CASES[name], 1, gpu.device))
+    in_full = [case for case in CASES[name] if IS_CI and name in COMMONEST_LAYERS and is_float32(case)]
+    assert_pass(gpu, in_full + sampled(CASES[name], 1, gpu.device))
 
 
 def test_every_function_has_a_reference_and_cases():

@@ -32,7 +32,8 @@ def entry_points(case, label, variant):
     """The OpenCL kernels, with their fixed work-groups, that a plan launches if it uses the variant. None is built."""
     context, entries = watched_context(), []
     context.precision = case.precision
-    context.backend.link = lambda listing: entries.extend(listing.entries) or SimpleNamespace(run=lambda *data: None)
+    idle = SimpleNamespace(run=lambda *data: None, direct_call=lambda *ends: None)
+    context.backend.link = lambda listing: entries.extend(listing.entries) or idle
     rng = np.random.default_rng(0)
     operands = [operand and (operand.generate(rng) if operand.constant else operand.info) for operand in case.operands]
     case.function.configure(*operands, context=context.force(variant.name))
