@@ -18,9 +18,25 @@ from arm_compute_py.validation.variants import kernel_families
 
 ACL_PRECOMMIT_CASES = 51_662
 BEST, *OTHER_INSTRUCTION_SETS = supported_instruction_sets()
-COMMONEST_LAYERS = """ActivationLayer ArithmeticAddition ArithmeticSubtraction BatchNormalizationLayer ConcatenateLayer
-    ConvolutionLayer DeconvolutionLayer DepthwiseConvolutionLayer  FullyConnectedLayer MatMul Permute
-    PixelWiseMultiplication PoolingLayer ReshapeLayer SoftmaxLayer YoloDetectionOutput""".split()
+COMMONEST_LAYERS = {
+    "ActivationLayer",
+    "ArithmeticAddition",
+    "ArithmeticDivision",
+    "ArithmeticSubtraction",
+    "BatchNormalizationLayer",
+    "ConcatenateLayer",
+    "ConvolutionLayer",
+    "DeconvolutionLayer",
+    "DepthwiseConvolutionLayer",
+    "FullyConnectedLayer",
+    "MatMul",
+    "Permute",
+    "PixelWiseMultiplication",
+    "PoolingLayer",
+    "ReshapeLayer",
+    "SoftmaxLayer",
+    "YoloDetectionOutput",
+}
 CASES = defaultdict(list)
 for case in all_cases("precommit"):
     CASES[case.name].append(case)

@@ -15,6 +15,10 @@ from arm_compute_py.graph.importers.onnx.messages import SparseTensorProto, Tens
 OWN_NAMES = {"float32": "FLOAT", "float64": "DOUBLE"}
 TYPE_CODES = {dtype: TensorProto.DataType.Value(OWN_NAMES.get(dtype.name, dtype.name.upper())) for dtype in DATA_TYPES}
 ELEMENT_TYPES = {code: dtype for dtype, code in TYPE_CODES.items()}
+# Where quantizers and exporters put scales, zero points and shapes.
+NUMBER_FIELDS = {"float32": "float_data", "int64": "int64_data"} | dict.fromkeys(
+    ("int8", "uint8", "int32"), "int32_data"
+)
 MAX_SPARSE_BYTES = 2**30
 
 
@@ -38,6 +42,8 @@ def _read_array(tensor: Any, folder: Path | None, raw_data: Array | None = None)
     View.of_info(info)  # checks the limits before any reading
     if raw_data is None and tensor.HasField("raw_data"):
         raw_data = np.frombuffer(tensor.raw_data, np.uint8)
+    if raw_data is None and (field := NUMBER_FIELDS.get(info.dtype.name)):
+        raw_data = np.array(getattr(tensor, field)).astype(info.dtype).view(np.uint8)
     if raw_data is None or tensor.data_location == tensor.EXTERNAL or tensor.HasField("segment"):
         return _read_other_encoding(tensor, folder)
     if raw_data.nbytes != info.nbytes:
