@@ -45,6 +45,9 @@ def ncnn(entry: Entry) -> Run:
     net.load_param(str(entry.model))
     net.load_model(str(entry.model.with_suffix(".bin")))
 
+    if missing := set(entry.outputs) - {blob.name for blob in net.blobs()}:
+        raise SystemExit(f"ncnn finds no {', '.join(missing)} in {entry.model}")
+
     def run(inputs: Arrays) -> Arrays:
         with net.create_extractor() as extractor:
             for name, array in inputs.items():

@@ -43,7 +43,8 @@ class Kernel:
 
     @cached_property
     def reads(self) -> list[View]:
-        return views_in([getattr(self, name) for name in _field_names(type(self)) if name not in self.outputs])
+        family: type = type(self)
+        return views_in([getattr(self, name) for name in _field_names(family) if name not in self.outputs])
 
 
 def all_families(base: type[Kernel] = Kernel) -> Iterator[type[Kernel]]:
