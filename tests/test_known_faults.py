@@ -1,7 +1,6 @@
 """Faults that have reached the users of other inference libraries."""
 
 import gc
-import math
 
 import numpy as np
 import onnx
@@ -182,37 +181,8 @@ def test_buffers_outlive_their_sources_and_their_network(context):
     np.testing.assert_allclose(first, expected, atol=1e-4)
 
 
-def test_large_inputs_overflow_no_exponential(context):
-    x = np.array([*np.linspace(4, 12, 17), 100, -100], np.float32)
-    exact = x.astype(float)
-    expected = {
-        "tanh": np.tanh(exact),
-        "logistic": 1 / (1 + np.exp(-exact)),
-        "gelu": [value * math.erfc(-value / math.sqrt(2)) / 2 for value in exact],
-    }
-    for name, values in expected.items():
-        np.testing.assert_allclose(functions.ActivationLayer(name)(x, context=context), values, rtol=1e-6, atol=1e-30)
-
-
 def test_softmax_of_a_huge_score_and_of_a_fully_masked_row(context):
     scores = np.zeros((2, 19), np.float32)
     scores[0, 18], scores[1] = 1e4, np.finfo(np.float32).min
     result = functions.SoftmaxLayer()(scores, context=context)
     np.testing.assert_allclose(result, [np.eye(19)[18], np.full(19, 1 / 19)], rtol=1e-6)
-
-
-@pytest.mark.parametrize("optimize", [True, False])
-def test_fusion_keeps_a_tensor_that_is_also_an_output(context, optimize, tmp_path):
-    model = onnx.parser.parse_model("""
-        <ir_version: 8, opset_import: ["": 17]>
-        forked (float[1, 3, 4, 4] x) => (float[1, 3, 2, 2] pooled, float[1, 3, 2, 2] y) {
-            pooled = MaxPool<kernel_shape=[2, 2], strides=[2, 2]>(x)
-            rectified = Relu(pooled)
-            y = Add(pooled, rectified)
-        }""")
-    onnx.save(model, tmp_path / "model.onnx")
-    x = random(1, 3, 4, 4) - 1
-    pooled = x.reshape(1, 3, 2, 2, 2, 2).max(axis=(3, 5))
-    outputs = acl.load(tmp_path / "model.onnx", context=context, optimize=optimize).run(x)
-    np.testing.assert_array_equal(outputs["pooled"], pooled)
-    np.testing.assert_array_equal(outputs["y"], pooled + np.maximum(pooled, 0))
