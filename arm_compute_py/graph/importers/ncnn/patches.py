@@ -45,14 +45,16 @@ def _onnx_attributes(layer: NcnnLayer) -> dict[str, Any]:
 
 
 def _fold(builder: Builder, layer: NcnnLayer) -> None:
-    from arm_compute_py.graph.importers.onnx.operators.convolution import Col2Im
+    from arm_compute_py.graph.importers.onnx.operators.convolution import Col2Im  # loads protobuf, so only when needed
 
     size, taps = np.array(layer.per_axis((21, 20))), np.array(layer.per_axis(TAP_KEYS))
     builder.emit(layer, Col2Im(**_onnx_attributes(layer)), *builder.inputs(layer, 1), size, taps)
 
 
 def _deformable_convolution(builder: Builder, layer: NcnnLayer) -> None:
-    from arm_compute_py.graph.importers.onnx.operators.convolution import DeformConv
+    from arm_compute_py.graph.importers.onnx.operators.convolution import (
+        DeformConv,  # loads protobuf, so only when needed
+    )
 
     x, offsets, *masks = builder.inputs(layer, 3 if len(layer.inputs) > 2 else 2)
     weights, bias = weights_and_bias(builder, layer, layer.per_axis(TAP_KEYS), 6, 5, may_be_int8=False)

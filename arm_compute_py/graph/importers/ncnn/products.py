@@ -182,7 +182,7 @@ def _embed(builder: Builder, layer: NcnnLayer) -> None:
 
 
 def _einsum(layer: NcnnLayer) -> Function:
-    from arm_compute_py.graph.importers.onnx.operators.matrices import Einsum
+    from arm_compute_py.graph.importers.onnx.operators.matrices import Einsum  # loads protobuf, so only when needed
 
     return Einsum(equation="".join(chr(code) if 0 < code < 128 else "?" for code in layer.integers(0)))
 
