@@ -11,7 +11,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from arm_compute_py.core.data_types import FLOAT32, Array, DataType, contiguous_array, data_type
+from arm_compute_py.core.block_formats import BlockFormat, block_format, tensor_type
+from arm_compute_py.core.data_types import FLOAT32, UINT8, Array, DataType, contiguous_array
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.tensor_info import Shape, TensorInfo
@@ -79,7 +80,7 @@ class View:
 
     @classmethod
     def of_info(cls, info: TensorInfo) -> "View":
-        return replace(cls.empty(info.static_shape, info.dtype), quantization=info.quantization)
+        return replace(cls.empty(info.stored_shape, info.dtype), quantization=info.quantization)
 
     @classmethod
     def of_array(cls, array: Array, quantization: QuantizationInfo | None = None) -> "View":
@@ -90,7 +91,7 @@ class View:
     def adopting(cls, array: Array, quantization: QuantizationInfo | None = None) -> "View":
         """A constant over an array that nothing will write to again."""
         array = contiguous_array(array)
-        dense = cls.empty(array.shape, data_type(array.dtype))
+        dense = cls.empty(array.shape, tensor_type(array.dtype))
         return replace(dense, storage=Constant(array.nbytes, array), quantization=quantization)
 
     @classmethod
@@ -104,7 +105,12 @@ class View:
 
     @property
     def info(self) -> TensorInfo:
-        return TensorInfo(self.shape, self.dtype, self.quantization)
+        return TensorInfo.of_stored(self.shape, self.dtype, self.quantization)
+
+    @property
+    def block_format(self) -> BlockFormat | None:
+        """If there is one, each element is a block."""
+        return block_format(self.dtype)
 
     @property
     def rank(self) -> int:
@@ -214,6 +220,12 @@ class View:
             (*(stride // count for stride in self.strides[:-1]), 1),
         )
         return View(self.storage, dtype, shape, strides, self.offset // count)
+
+    def as_bytes(self) -> "View":
+        """With a new last axis, over the bytes of each element."""
+        size = self.dtype.itemsize
+        strides = (*(stride * size for stride in self.strides), 1)
+        return View(self.storage, UINT8, (*self.shape, size), strides, self.offset * size)
 
     def restride(self, shape: Sequence[int], strides: Sequence[int], shift: int = 0) -> "View":
         return View(self.storage, self.dtype, tuple(shape), tuple(strides), self.offset + shift, self.quantization)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, Self, TypedDict
 
+from arm_compute_py.core.block_formats import counting_numbers
 from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.errors import Error, naming, require_choice, require_instance
 from arm_compute_py.core.tensor_info import Shape, TensorInfo
@@ -18,7 +19,7 @@ from arm_compute_py.runtime.cache import RecentlyUsed
 from arm_compute_py.runtime.context import PRECISIONS, Context, default_context
 from arm_compute_py.runtime.plan import Plan
 from arm_compute_py.runtime.program import Program, Result
-from arm_compute_py.runtime.tensor import as_operand
+from arm_compute_py.runtime.tensor import Tensor, as_operand
 
 CACHED_PLANS = 16
 # Stand-ins for symbolic dimensions. An output dimension that differs between them is symbolic too.
@@ -205,7 +206,8 @@ class Network:
                 found = None if operand is None else f"{operand.dtype}{operand.shape}"
                 raise Error(f"input {name!r} is {found}, expected {info}")
             operands.append(operand)
-        return self._first_stage([operand.shape for operand in operands]), operands
+        shapes = [x.shape if isinstance(x, Tensor) else counting_numbers(x.shape, x.dtype) for x in operands]
+        return self._first_stage(shapes), operands
 
     def _first_stage(self, shapes: Sequence[Shape] | None = None) -> Stage:
         key = tuple(info.static_shape for info in self._fed.values()) if shapes is None else tuple(map(tuple, shapes))

@@ -46,6 +46,9 @@ class Function(ABC):
     leaves the results float32 by default. With "move" it sees them as they are, and results of the first operand's
     type get its quantization. With "own" it sees to everything itself."""
 
+    block_operands: ClassVar[tuple[str, ...]] = ()
+    """The operands that `lower` sees as blocks, if they have a block format."""
+
     output_quantization: QuantizationInfo | None = None
     output_dtype: str | None = None
 
@@ -127,6 +130,11 @@ class Function(ABC):
         program.layer = name or kind
         with naming(f"{kind} {name!r}" if name else kind):
             _check_operands(type(self), inputs)
+            for index, view in enumerate(inputs):
+                if isinstance(view, View) and view.dtype.names:
+                    operand = _operand_name(type(self), index)
+                    if operand not in self.block_operands:
+                        raise Error(f"{operand} is {view.info}, expected no block format")
             return self._lower_any_types(program, cast(Sequence[View | None], inputs))
 
     def default_quantization(self, dtype: DataType) -> QuantizationInfo | None:
@@ -177,7 +185,7 @@ def _signature(operand: Any, with_value: bool) -> object:
 
 
 def _info_of(operand: Any) -> TensorInfo:
-    return operand.info if isinstance(operand, Tensor) else TensorInfo(operand.shape, operand.dtype)
+    return operand.info if isinstance(operand, Tensor) else TensorInfo.of_stored(operand.shape, operand.dtype)
 
 
 def _described_view(operand: Any, with_value: bool) -> View | None:

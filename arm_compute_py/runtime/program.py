@@ -97,7 +97,10 @@ class Program:
 
     def place(self, source: View, destination: View) -> None:
         """Fill elements that nothing else will write. Often the source's producer can write them instead."""
-        self.add(CopyKernel(source.broadcast_to(destination.shape), destination, exclusive=True))
+        source = source.broadcast_to(destination.shape)
+        if source.block_format:
+            source, destination = source.as_bytes(), destination.as_bytes()
+        self.add(CopyKernel(source, destination, exclusive=True))
 
     def contiguous(self, view: View) -> View:
         return view if view.is_contiguous else self._copy(view)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from arm_compute_py.core.block_formats import counting_numbers
 from arm_compute_py.core.data_types import Array, DataType
 from arm_compute_py.core.errors import Error, require_instance
 from arm_compute_py.core.quantization import QuantizationInfo
@@ -20,13 +21,13 @@ class Tensor:
 
     def __init__(self, array: ArrayLike | DeviceArray, *, quantization: QuantizationInfo | None = None) -> None:
         self.data: Data = array if isinstance(array, DeviceArray) else np.asarray(array)
-        self.info = TensorInfo(self.data.shape, self.data.dtype, quantization)
+        self.info = TensorInfo.of_stored(self.data.shape, self.data.dtype, quantization)
 
     @classmethod
     def allocate(cls, info: TensorInfo, *, context: Context | None = None) -> "Tensor":
         """Uninitialized memory on the context's device."""
         require_instance("info", info, TensorInfo)
-        data = given_or_default(context).backend.empty(info.static_shape, info.dtype)
+        data = given_or_default(context).backend.empty(info.stored_shape, info.dtype)
         return cls(data, quantization=info.quantization)
 
     @classmethod
@@ -39,7 +40,7 @@ class Tensor:
 
     @property
     def shape(self) -> Shape:
-        return self.data.shape
+        return counting_numbers(self.data.shape, self.data.dtype)
 
     @property
     def dtype(self) -> DataType:
@@ -52,6 +53,9 @@ class Tensor:
             raise Error(f"index {key!r} would make a copy, expected integers and slices")
         if self.info.quantization and self.info.quantization.per_channel:
             raise Error("a tensor with a scale for each channel has no sub-tensors")
+        reaches_last_axis = indices[-1:] != (...,) and (Ellipsis in indices or len(indices) >= len(self.shape))
+        if self.dtype.names and reaches_last_axis and indices[-1] != slice(None):
+            raise Error(f"index {key!r} cuts the rows of {self.info}, expected whole rows of blocks")
         try:
             # The ellipsis keeps a single element a view.
             part = self.data[indices if Ellipsis in indices else (*indices, ...)]
@@ -87,7 +91,7 @@ class Tensor:
 
     def copy_from(self, array: ArrayLike) -> None:
         source = np.asarray(array)
-        if (source.shape, source.dtype) != (self.shape, self.dtype):
+        if (source.shape, source.dtype) != (self.data.shape, self.dtype):
             raise Error(f"the array is {source.dtype}{source.shape}, expected {self.info}")
         if isinstance(self.data, DeviceArray):
             self.data.write(source)

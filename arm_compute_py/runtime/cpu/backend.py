@@ -50,7 +50,7 @@ class CpuBackend(Backend):
         raw = memory.as_bytes(buffer)
         if raw.size < info.nbytes:
             raise Error(f"the buffer has {raw.size} bytes, and {info} needs {info.nbytes}")
-        return raw[: info.nbytes].view(info.dtype).reshape(info.static_shape)
+        return raw[: info.nbytes].view(info.dtype).reshape(info.stored_shape)
 
     def allocate(self, nbytes: int) -> Array:
         return self._allocate(nbytes)

@@ -93,6 +93,8 @@ class OpenClBackend(Backend):
         return uploaded
 
     def _copy(self, source: View, target: View) -> None:
+        if source.block_format:
+            source, target = source.as_bytes(), target.as_bytes()
         entry = Entry("copy", "copy", chain_launch(source, target, (128,)))
         self.link(Listing([entry], (), (), {}, 0)).run((), ())
 
