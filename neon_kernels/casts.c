@@ -2,47 +2,9 @@
 // and NaN becomes 0. Floats round to the nearest, and from a tie to the even one.
 #include <math.h>
 
+#include "simd/half.h"
 #include "simd/narrow.h"
 #include "typed_spans.h"
-
-typedef union {
-    float value;
-    uint32 bits;
-} Float;
-
-#ifdef __aarch64__
-typedef union {
-    __fp16 value;
-    float16 bits;
-} Half;
-
-INLINE float from_half(float16 bits) { return (Half){.bits = bits}.value; }
-INLINE float16 to_half(float value) { return (Half){.value = (__fp16)value}.bits; }
-#else
-#define HALF_INFINITY 0x7c00u
-#define HALF_NAN 0x7e00u
-// A float has 13 more bits of mantissa, and 112 more in its exponent's bias.
-#define EXTRA_BITS 13
-#define EXTRA_BIAS (112u << 23)
-
-INLINE float from_half(float16 half) {
-    const uint32 size = half & 0x7fffu, sign = (half & 0x8000u) << 16;
-    const uint32 normal = (size << EXTRA_BITS) + (size >= HALF_INFINITY ? 2 * EXTRA_BIAS : EXTRA_BIAS);
-    const uint32 denormal = (Float){(float)(int32)size * 0x1p-24f}.bits;
-    return (Float){.bits = sign | (size < 0x400u ? denormal : normal)}.value;
-}
-
-INLINE float16 to_half(float value) {
-    const float size = fabsf(value);
-    const uint32 bits = (Float){size}.bits, sign = (Float){value}.bits >> 16 & 0x8000u;
-    const uint32 normal = (bits - EXTRA_BIAS + 0xfffu + (bits >> EXTRA_BITS & 1)) >> EXTRA_BITS;
-    // The last place of 0.5 is that of a denormal half, so the sum rounds to it.
-    const uint32 denormal = (Float){size + 0.5f}.bits - (Float){0.5f}.bits;
-    const uint32 finite = size < 0x1p-14f ? denormal : normal;
-    const uint32 special = isnan(size) ? HALF_NAN : HALF_INFINITY;
-    return (float16)(sign | (size < 0x1p16f ? finite : special));
-}
-#endif
 
 // Toward zero, with the last bit set if any were lost. Rounding that again is as good as rounding once.
 INLINE float round_to_odd(double value) {
