@@ -148,6 +148,17 @@ def matrices(large: bool) -> Iterator[Entry]:
     )
     heads = [normal(*((1, 8, 384, 64) if large else (1, 2, 16, 32))) for _ in range(3)]
     yield Entry(f.Attention(), *heads, torch=nn.scaled_dot_product_attention, onnx=Onnx("Attention", opset=23))
+    tokens, depth = (256, 64) if large else (4, 32)
+    yield Entry(
+        f.CachedAttention(),
+        *[normal(tokens, 8, depth) for _ in range(3)],
+        np.arange(tokens, dtype=np.int32),
+        np.zeros((-(-tokens // 64), 8, 2, 64 * depth), np.float16),
+        torch=lambda queries, keys, values, positions, cache: nn.scaled_dot_product_attention(
+            *(x.transpose(0, 1)[None] for x in (queries, keys.half().float(), values.half().float())), is_causal=True
+        )[0].transpose(0, 1),
+        composed=True,
+    )
     x = normal(*((1, 32, 512, 128) if large else (1, 4, 16, 64)))
     angles = normal(1, x.shape[2], x.shape[3] // 2)
     yield Entry(

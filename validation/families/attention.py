@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from arm_compute_py.core.data_types import Array
-from arm_compute_py.runtime.functions import Attention, RotaryEmbedding
-from arm_compute_py.validation import Case, Draw, Expected, Operand, cases, reference, summed
+from arm_compute_py.runtime.functions import Attention, CachedAttention, RotaryEmbedding
+from arm_compute_py.validation import Case, Draw, Expected, Operand, cases, exact, reference, summed
 from arm_compute_py.validation.values import given
 
 
@@ -22,6 +23,22 @@ def attention(layer: Attention, queries: Array, keys: Array, values: Array, mask
     largest = scores.max(-1, keepdims=True, initial=-1e300)
     powers = np.exp(scores - largest)
     return summed(powers @ values / np.maximum(powers.sum(-1, keepdims=True), 1e-300), queries.shape[-1] + 9)
+
+
+@reference(CachedAttention)
+def cached_attention(
+    layer: CachedAttention, queries: Array, keys: Array, values: Array, positions: Array, cache: Array
+) -> tuple[Expected, Expected]:
+    blocks, shared, depth = *cache.shape[:2], queries.shape[-1]
+    all_keys = cache[:, :, 0].reshape(blocks, shared, depth, 64).mT
+    all_values = cache[:, :, 1].reshape(blocks, shared, 64, depth)
+    for key, value, position in zip(keys.astype(np.float16), values.astype(np.float16), positions, strict=True):
+        all_keys[position // 64, :, position % 64], all_values[position // 64, :, position % 64] = key, value
+    by_head = (array.swapaxes(0, 1).reshape(1, shared, -1, depth) for array in (all_keys, all_values))
+    visible = np.arange(64 * blocks) <= positions[:, None]
+    output = attention(Attention(scale=layer.scale), queries.swapaxes(0, 1)[None], *by_head, mask=visible)
+    updated = np.stack([array.reshape(blocks, shared, -1) for array in (all_keys.mT, all_values)], axis=2)
+    return replace(output, values=output.values[0].swapaxes(0, 1)), exact(updated.astype(np.float16))
 
 
 @reference(RotaryEmbedding)
@@ -46,6 +63,23 @@ def attentions(draw: Draw) -> Iterator[Case]:
         yield Case(layer, (*scores[:3], depth), keys, values, mask)
     yield Case(Attention(), (1, 2, 3, 4), (1, 2, 0, 4), (1, 2, 0, 5))
     yield Case(Attention(causal=True), (1, 1, 150, 8), (1, 1, 150, 8), (1, 1, 150, 8))
+
+
+@cases
+def cached_attentions(draw: Draw) -> Iterator[Case]:
+    # Few depths, since each is an OpenCL program.
+    for index in draw.times(16, 400):
+        depth = draw.extent(129) if index >= 16 else draw.one_of(64, 70)
+        blocks, shared, tokens = draw.integer(1, 5), draw.integer(1, 3), draw.extent(33) if index % 2 else 1
+        first, repeats = draw.integer(0, 64 * blocks - 1), draw.one_of(0, 0, tokens // 2)
+        positions = np.minimum(first + np.arange(tokens), min(first + tokens - repeats, 64 * blocks) - 1)
+        yield Case(
+            CachedAttention(scale=draw.one_of(None, 0.3)),
+            (tokens, shared * draw.integer(1, 7), depth),
+            *[(tokens, shared, depth)] * 2,
+            Operand((tokens,), "int32", given(positions.tolist())),
+            Operand((blocks, shared, 2, 64 * depth), "float16"),
+        )
 
 
 @cases

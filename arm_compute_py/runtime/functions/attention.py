@@ -3,17 +3,26 @@
 import math
 from dataclasses import dataclass
 
-from arm_compute_py.core.data_types import BOOL, FLOAT32
+from arm_compute_py.core.data_types import BOOL, FLOAT16, FLOAT32, INT32
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernels.attention import AttentionKernel
+from arm_compute_py.core.kernels.cached_attention import CACHE_BLOCK, CachedAttentionKernel
+from arm_compute_py.core.kernels.copy import CopyKernel
 from arm_compute_py.core.kernels.expression import select
 from arm_compute_py.core.kernels.rotary import RotaryKernel
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.function import Function
-from arm_compute_py.runtime.functions.checks import checked_integers, require_float, require_rank, require_shape
+from arm_compute_py.runtime.functions.checks import (
+    checked_integers,
+    checked_numbers,
+    require_float,
+    require_rank,
+    require_shape,
+    require_types,
+)
 from arm_compute_py.runtime.program import Program, empty_with_fastest_axis
 
-__all__ = ["Attention", "RotaryEmbedding"]
+__all__ = ["Attention", "CachedAttention", "RotaryEmbedding"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,10 +45,7 @@ class Attention(Function):
         (batch, heads, query_count, depth), (_, shared_heads, key_count, value_depth) = queries.shape, values.shape
         require_shape((batch, shared_heads, key_count, depth), keys=keys)
         require_shape((batch, shared_heads, key_count, value_depth), values=values)
-        if not (shared_heads and depth) or heads % shared_heads:
-            raise Error(
-                f"queries has shape {queries.shape}, expected some depth, and a multiple of {shared_heads} heads"
-            )
+        _require_whole_groups(queries, shared_heads)
         [past_length] = checked_integers("past_length", self.past_length, 1, minimum=0)
         mask = mask and _additive_mask(program, mask, (batch, heads, query_count, key_count))
         output = View.empty((batch, heads, query_count, value_depth))
@@ -54,6 +60,11 @@ class Attention(Function):
         return output
 
 
+def _require_whole_groups(queries: View, shared_heads: int) -> None:
+    if not (shared_heads and queries.shape[-1]) or queries.shape[1] % shared_heads:
+        raise Error(f"queries has shape {queries.shape}, expected some depth, and a multiple of {shared_heads} heads")
+
+
 def _additive_mask(program: Program, mask: View, shape: tuple[int, ...]) -> View:
     """With adjacent keys, and still broadcast along the other axes."""
     if mask.dtype not in (FLOAT32, BOOL):
@@ -63,6 +74,53 @@ def _additive_mask(program: Program, mask: View, shape: tuple[int, ...]) -> View
     if mask.dtype != FLOAT32:
         rows = program.compute(select(rows, View.filled(0.0), View.filled(-math.inf)))
     return (rows if rows.has_adjacent_columns else program.contiguous(rows)).broadcast_to(shape)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CachedAttention(Function):
+    """A decoder's causal attention, on tensors of (token, head, depth). It gives its output and the updated cache.
+
+    Each token's key and value are stored at its position, and its query sees all positions up to that one. So one plan
+    serves a cache of any length. The `positions` are int32 and never fall. Of tokens with the same one, the last is
+    stored. Heads are shared, and `scale` is, as in `Attention`.
+
+    The cache is float16 (block, shared head, 2, 64 * depth). For each block of 64 positions it has the keys as
+    (depth, position), and then the values as (position, depth).
+    """
+
+    narrow_types = "own"
+
+    scale: float | None = None
+
+    @property
+    def output_count(self) -> int:
+        return 2
+
+    def lower(
+        self, program: Program, queries: View, keys: View, values: View, positions: View, cache: View
+    ) -> tuple[View, View]:
+        require_float(queries=queries, keys=keys, values=values)
+        require_types([INT32], positions=positions)
+        require_types([FLOAT16], cache=cache)
+        require_rank(3, queries=queries, keys=keys)
+        require_rank(4, cache=cache)
+        (tokens, _, depth), shared_heads = queries.shape, keys.shape[1]
+        require_shape((tokens, shared_heads, depth), keys=keys, values=values)
+        require_shape((tokens,), positions=positions)
+        require_shape((max(cache.shape[0], 1), shared_heads, 2, CACHE_BLOCK * depth), cache=cache)
+        _require_whole_groups(queries, shared_heads)
+        [scale] = checked_numbers("scale", 1 / math.sqrt(depth) if self.scale is None else self.scale, 1)
+        if self.chooses_output_type:
+            raise Error("the results' types are fixed, expected no output_quantization or output_dtype")
+        output, updated = View.empty(queries.shape), self.cache_to_update(program, cache)
+        if output.size:
+            program.add(CachedAttentionKernel(queries, keys, values, positions, updated, updated, output, scale))
+        return output, updated
+
+    def cache_to_update(self, program: Program, cache: View) -> View:
+        copy = View.empty(cache.shape, cache.dtype)
+        program.add(CopyKernel(cache, copy))
+        return copy
 
 
 @dataclass(frozen=True, kw_only=True)
