@@ -33,6 +33,9 @@ class Storage:
 
     nbytes: int
 
+    def release(self) -> None:
+        """Lets go of any memory whose contents can be had again."""
+
 
 @dataclass(eq=False)
 class Constant(Storage):

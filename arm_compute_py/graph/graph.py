@@ -9,6 +9,7 @@ from typing import Any, TypeVar, Unpack
 import numpy as np
 
 from arm_compute_py.core.errors import Error, naming, require_instance
+from arm_compute_py.core.stored import StoredConstant
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.graph.network import Network, NetworkOptions
@@ -111,7 +112,12 @@ class Graph:
             raise Error("the graph has no outputs")
         model = Model(dict(self.inputs), list(self.nodes), chosen)
         infos, carried = self.resized_inputs({} if input_shapes is None else input_shapes), self.carried | paired
-        return StreamingNetwork(model, infos, carried, **options) if carried else Network(model, infos, **options)
+        network = StreamingNetwork(model, infos, carried, **options) if carried else Network(model, infos, **options)
+        if network.plans_while_running:
+            for value in self.values.values():
+                if value.constant and isinstance(value.constant.storage, StoredConstant):
+                    value.constant.storage.detach()
+        return network
 
     def _paired(self, state: Mapping[str, str]) -> dict[str, Carried]:
         if not isinstance(state, Mapping):

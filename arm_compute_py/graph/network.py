@@ -88,6 +88,11 @@ class Network:
         self._only_plan = first.plan if first and first.is_last else None
 
     @property
+    def plans_while_running(self) -> bool:
+        """Whether a run may need a new plan, and so the original weights."""
+        return not self._only_plan or bool(self._resizable)
+
+    @property
     def context(self) -> Context:
         return self._context
 

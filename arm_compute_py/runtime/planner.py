@@ -47,6 +47,9 @@ class CommandPlanner:
         self._variant = outer
         for view in kernel.writes:
             self._prepared.pop(view.storage, None)
+        if self._packs_constants and not outer:
+            for view in kernel.reads:
+                view.storage.release()
 
     def status_arguments(self, failure: str) -> list[Any]:
         if not failure:

@@ -41,11 +41,13 @@ def onnx_model():
 def test_weights_read_aside_complete_what_protobuf_reads(tmp_path):
     expected = onnx_model()
     expected.graph.initializer.insert(1, onnx.helper.make_tensor("listed", onnx.TensorProto.FLOAT, (2,), (1, 2)))
+    for index in (0, 3):
+        expected.graph.initializer.insert(index, onnx.numpy_helper.from_array(normal(300, 300, seed=index), f"{index}"))
     with save(expected, tmp_path).open("rb") as file:
         model, raw_data = parse_file(file)
-    assert list(raw_data) == [0, 2, 3]
-    for index, contents in raw_data.items():
-        model.graph.initializer[index].raw_data = contents.tobytes()
+    assert list(raw_data) == [0, 3]
+    for index, (weights, start, nbytes) in raw_data.items():
+        model.graph.initializer[index].raw_data = weights.read(start, nbytes).tobytes()
     assert model == expected
 
 

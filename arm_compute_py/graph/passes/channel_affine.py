@@ -50,6 +50,7 @@ def _fold(producer: Node, follower: Node) -> Node | None:
         scale, shift = _scale_and_shift(affine, *vectors)
         if np.isfinite(scale).all():
             new_weights = weights.value * scale.astype(np.float32)[channel_indices]
+            weights.storage.release()
             new_bias = (_contents(bias, 0) * scale + shift).astype(np.float32)
             constants = [Value(producer.name, constant=View.adopting(array)) for array in (new_weights, new_bias)]
             function = replace(convolution, activation=affine.activation)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from arm_compute_py.core.stored import StoredConstant
 from arm_compute_py.core.view import Constant, View
 from arm_compute_py.graph.nodes import Model, Node, Value
 from arm_compute_py.runtime.functions import ActivationLayer, DynamicMatMul, FullyConnectedLayer, Split
@@ -44,7 +45,7 @@ def _what_siblings_share(node: Node) -> Hashable:
     for position, value in enumerate(node.inputs):
         if value and position in positions:
             view = value.constant
-            if not (view and type(view.storage) is Constant and not view.quantization):
+            if not (view and type(view.storage) in (Constant, StoredConstant) and not view.quantization):
                 return None
             if position != 1 and view.shape not in ((), matrix.shape[1:]):
                 return None

@@ -55,16 +55,17 @@ class Linker:
 
     def view(self, view: View) -> Callable[[Slots], Array]:
         if view.storage not in self._homes:
-            return lambda slots: array_at(_memory_of(view.storage), 0, view)
+            constant = array_at(_memory_of(view.storage), 0, view)
+            return lambda slots: constant
         slot, offset = self._homes[view.storage]
         return lambda slots: array_at(_on_host(slots[slot - ARENA_SLOT]), offset, view)
 
     def _with_addresses(self, value: Any, constants: list[object]) -> Any:
         if isinstance(value, View):
-            if value.storage not in self._homes:
-                constants.append(value.storage)
-            slot, offset = self._homes.get(value.storage) or (ABSOLUTE_SLOT, _memory_of(value.storage).ctypes.data)
-            return slot, offset + value.offset * value.dtype.itemsize
+            if not (home := self._homes.get(value.storage)):
+                constants += value.storage, (memory := _memory_of(value.storage))
+                home = ABSOLUTE_SLOT, memory.ctypes.data
+            return home[0], home[1] + value.offset * value.dtype.itemsize
         if isinstance(value, CpuCommand):
             constants.append(member := self.command("", value))
             return member.kernel, member.arguments

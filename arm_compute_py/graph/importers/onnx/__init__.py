@@ -6,11 +6,10 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.errors import Error, naming
 from arm_compute_py.graph.graph import Graph
 from arm_compute_py.graph.importers.onnx import operators as operators  # fills the table
-from arm_compute_py.graph.importers.onnx.file import not_a_model, parse_file
+from arm_compute_py.graph.importers.onnx.file import RawData, not_a_model, parse_file
 from arm_compute_py.graph.importers.onnx.messages import ModelProto
 from arm_compute_py.graph.importers.onnx.scope import Scope, Source, opsets_of
 from arm_compute_py.graph.importers.onnx.tensors import read_info
@@ -33,7 +32,7 @@ def parse(serialized: bytes) -> Any:
 
 
 def translate(
-    model: Any, folder: Path | None, custom: CustomOperators, raw_data: Mapping[int, Array] | None = None
+    model: Any, folder: Path | None, custom: CustomOperators, raw_data: Mapping[int, RawData] | None = None
 ) -> Graph:
     """A `ModelProto` as a graph. With no folder, it may have no external weights."""
     opsets = opsets_of(model.opset_import)

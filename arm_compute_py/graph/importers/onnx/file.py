@@ -1,14 +1,13 @@
-"""Parses a model file with its weights read straight into arrays. Protobuf alone would hold three copies of them."""
+"""Parses a model file with its large weights left where they are. Protobuf alone would hold three copies of them."""
 
 import os
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
-import numpy as np
 from google.protobuf.message import DecodeError
 
-from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.errors import Error
+from arm_compute_py.core.stored import MIN_STORED_BYTES, WeightFile
 from arm_compute_py.graph.importers.onnx.messages import GraphProto, ModelProto, TensorProto
 
 VARINT, SIZED = 0, 2
@@ -16,15 +15,23 @@ FIXED_BYTES = {1: 8, 5: 4}  # by wire type
 MAX_VARINT_BITS = 70
 
 
-def parse_file(file: BinaryIO) -> tuple[Any, dict[int, Array]]:
-    """The model, and the `raw_data` that its graph's initializers are left without, by their index."""
-    model, raw_data = ModelProto(), {}
+class RawData(NamedTuple):
+    """Where a tensor's `raw_data` lies."""
+
+    file: WeightFile
+    start: int
+    nbytes: int
+
+
+def parse_file(file: BinaryIO) -> tuple[Any, dict[int, RawData]]:
+    """The model, and the `raw_data` that its graph's large initializers are left without, by their index."""
+    model, weights, raw_data = ModelProto(), WeightFile(file), {}
     try:
         for graph_bytes in _merge_except(ModelProto.GRAPH_FIELD_NUMBER, model, file, os.fstat(file.fileno()).st_size):
             for tensor_bytes in _merge_except(GraphProto.INITIALIZER_FIELD_NUMBER, model.graph, file, graph_bytes):
                 index, tensor = len(model.graph.initializer), model.graph.initializer.add()
-                for count in _merge_except(TensorProto.RAW_DATA_FIELD_NUMBER, tensor, file, tensor_bytes):
-                    raw_data[index] = np.fromfile(file, np.uint8, count)
+                for nbytes in _merge_except(TensorProto.RAW_DATA_FIELD_NUMBER, tensor, file, tensor_bytes):
+                    raw_data[index] = RawData(weights, file.tell(), nbytes)
     except DecodeError as error:
         raise not_a_model(error) from error
     return model, raw_data
@@ -35,18 +42,26 @@ def not_a_model(cause: object) -> Error:
 
 
 def _merge_except(field: int, message: Any, file: BinaryIO, nbytes: int) -> Iterator[int]:
-    """Merges the next bytes into the message, but stops at the contents of that field, for the caller to read."""
-    end = file.tell() + nbytes
-    while (start := file.tell()) < end:
+    """Merges the next bytes into the message, but stops at that field's contents where they are large."""
+    unmerged = start = file.tell()
+    end = start + nbytes
+
+    def merge(stop: int) -> None:
+        file.seek(unmerged)
+        message.MergeFromString(file.read(stop - unmerged))
+
+    while start < end:
         number, wire_type = divmod(_read_varint(file), 8)
         size = _read_size(file, wire_type)
         if (stop := file.tell() + size) > end:
             raise DecodeError(f"the field at byte {start} runs past the end")
-        if (number, wire_type) == (field, SIZED):
+        if (number, wire_type) == (field, SIZED) and size >= MIN_STORED_BYTES:
+            merge(start)
+            file.seek(stop - size)
             yield size
-        else:
-            file.seek(start)
-            message.MergeFromString(file.read(stop - start))
+            unmerged = stop
+        start = file.seek(stop)
+    merge(end)
 
 
 def _read_size(file: BinaryIO, wire_type: int) -> int:

@@ -7,13 +7,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.errors import Error, naming
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.graph import passes
 from arm_compute_py.graph.control import Inlined
 from arm_compute_py.graph.graph import Graph
+from arm_compute_py.graph.importers.onnx.file import RawData
 from arm_compute_py.graph.importers.onnx.node import OnnxNode
 from arm_compute_py.graph.importers.onnx.operator import OPERATORS
 from arm_compute_py.graph.importers.onnx.tensors import element_type, read_constant, read_info, type_proto
@@ -112,7 +112,7 @@ class Scope:
     """The function's inputs that its caller left out."""
     depth: int = 0
 
-    def add_initializers(self, proto: Any, raw_data: Mapping[int, Array] | None = None) -> None:
+    def add_initializers(self, proto: Any, raw_data: Mapping[int, RawData] | None = None) -> None:
         sparse = [(tensor.values.name, tensor) for tensor in proto.sparse_initializer]
         for index, (name, tensor) in enumerate([*((tensor.name, tensor) for tensor in proto.initializer), *sparse]):
             with naming(f"initializer {name!r}"):

@@ -1,6 +1,7 @@
 """ONNX's tensors and their descriptions."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,10 @@ import numpy as np
 
 from arm_compute_py.core.data_types import DATA_TYPES, Array, DataType
 from arm_compute_py.core.errors import Error
+from arm_compute_py.core.stored import StoredConstant
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.core.view import View
+from arm_compute_py.graph.importers.onnx.file import RawData
 from arm_compute_py.graph.importers.onnx.messages import SparseTensorProto, TensorProto
 
 OWN_NAMES = {"float32": "FLOAT", "float64": "DOUBLE"}
@@ -32,23 +35,37 @@ def element_type(code: int) -> DataType:
     return ELEMENT_TYPES[code]
 
 
-def read_constant(tensor: Any, folder: Path | None, raw_data: Array | None = None) -> View:
-    is_sparse = isinstance(tensor, SparseTensorProto)
-    return View.adopting(_densified(tensor, folder) if is_sparse else _read_array(tensor, folder, raw_data))
+def read_constant(tensor: Any, folder: Path | None, raw_data: RawData | None = None) -> View:
+    if isinstance(tensor, SparseTensorProto):
+        return View.adopting(_densified(tensor, folder))
+    if raw_data is None or not _is_whole_and_inside(tensor):
+        return View.adopting(_read_array(tensor, folder))
+    info = TensorInfo(tensor.dims, element_type(tensor.data_type))
+    _require_size(info, raw_data.nbytes)
+    return replace(View.of_info(info), storage=StoredConstant(raw_data.file, raw_data.start, info))
 
 
-def _read_array(tensor: Any, folder: Path | None, raw_data: Array | None = None) -> Array:
+def _is_whole_and_inside(tensor: Any) -> bool:
+    return tensor.data_location != tensor.EXTERNAL and not tensor.HasField("segment")
+
+
+def _require_size(info: TensorInfo, nbytes: int) -> None:
+    if nbytes != info.nbytes:
+        raise Error(f"cannot be read: it has {nbytes:,} bytes, expected {info.nbytes:,} for {info}")
+
+
+def _read_array(tensor: Any, folder: Path | None) -> Array:
     info = TensorInfo(tensor.dims, element_type(tensor.data_type))
     View.of_info(info)  # checks the limits before any reading
-    if raw_data is None and tensor.HasField("raw_data"):
-        raw_data = np.frombuffer(tensor.raw_data, np.uint8)
-    if raw_data is None and (field := NUMBER_FIELDS.get(info.dtype.name)):
-        raw_data = np.array(getattr(tensor, field)).astype(info.dtype).view(np.uint8)
-    if raw_data is None or tensor.data_location == tensor.EXTERNAL or tensor.HasField("segment"):
+    contents = None
+    if tensor.HasField("raw_data"):
+        contents = np.frombuffer(tensor.raw_data, np.uint8)
+    elif field := NUMBER_FIELDS.get(info.dtype.name):
+        contents = np.array(getattr(tensor, field)).astype(info.dtype).view(np.uint8)
+    if contents is None or not _is_whole_and_inside(tensor):
         return _read_other_encoding(tensor, folder)
-    if raw_data.nbytes != info.nbytes:
-        raise Error(f"cannot be read: it has {raw_data.nbytes:,} bytes, expected {info.nbytes:,} for {info}")
-    return raw_data.view(info.dtype).reshape(info.static_shape)
+    _require_size(info, contents.nbytes)
+    return contents.view(info.dtype).reshape(info.static_shape)
 
 
 def _read_other_encoding(tensor: Any, folder: Path | None) -> Array:

@@ -32,8 +32,8 @@ class Filter(Sliding):
         return self.spatial_axes(x)
 
     def is_over_pictures(self, node: OnnxNode, weights: int = 1) -> bool:
-        known = node.known(weights)
-        return len(self.kernel_shape or (() if known is None else known.shape[2:])) == 2
+        known = value.constant if (value := node.input(weights)) else None
+        return len(self.kernel_shape or (known.shape[2:] if known else ())) == 2
 
 
 class Conv(Filter):

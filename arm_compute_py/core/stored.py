@@ -1,0 +1,75 @@
+"""Weights that stay in their model's file until they are packed, so that memory holds them once.
+
+They are read rather than mapped, since a mapped file that is overwritten changes the answers or ends the process.
+"""
+
+import os
+import weakref
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from arm_compute_py.core.data_types import Array
+from arm_compute_py.core.errors import Error
+from arm_compute_py.core.tensor_info import TensorInfo
+from arm_compute_py.core.view import Constant
+
+# Less than this is not worth a second visit to the file.
+MIN_STORED_BYTES = 256 << 10
+
+
+class WeightFile:
+    """Holds a file open, so that it may be moved or deleted, and notices if it is written to."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._name = Path(file.name).name
+        self._descriptor = os.dup(file.fileno())
+        weakref.finalize(self, os.close, self._descriptor)
+        self._first_version = self._version()
+
+    def read(self, start: int, nbytes: int) -> Array:
+        contents = np.empty(nbytes, np.uint8)
+        done = 0
+        try:
+            while done < nbytes and (count := os.preadv(self._descriptor, [contents[done:].data], start + done)):
+                done += count
+            if done < nbytes or self._version() != self._first_version:
+                raise Error(f"{self._name} has been written to since it was loaded: load it again")
+        except OSError as error:
+            raise Error(f"cannot read the weights in {self._name}: {error.strerror}") from error
+        return contents
+
+    def _version(self) -> tuple[int, int]:
+        status = os.fstat(self._descriptor)
+        return status.st_size, status.st_mtime_ns
+
+
+class StoredConstant(Constant):
+    """Its bytes are read when first needed, and again after each `release`."""
+
+    def __init__(self, file: WeightFile, start: int, info: TensorInfo) -> None:
+        self.nbytes = info.nbytes
+        self._dtype = info.dtype
+        self._file: WeightFile | None = file
+        self._start = start
+        self._contents: Array | None = None
+
+    @property
+    def array(self) -> Array:  # type: ignore[override]
+        contents = self._contents
+        if contents is None:
+            assert self._file
+            contents = self._contents = self._file.read(self._start, self.nbytes).view(self._dtype)
+        return contents
+
+    def release(self) -> None:
+        if self._file:
+            self._contents = None
+
+    def detach(self) -> None:
+        """From now on the bytes are in memory, whatever happens to the file."""
+        self._contents, self._file = self.array, None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Constant, (self.nbytes, self.array)
