@@ -1,4 +1,4 @@
-"""Layers on the patches under a filter. Those that ONNX has too import its Functions late, since onnx loads slowly."""
+"""Layers on the patches under a filter."""
 
 import math
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import numpy as np
 
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.view import View
+from arm_compute_py.graph.importers.functions.convolution import Col2Im, DeformConv
 from arm_compute_py.graph.importers.ncnn.builder import Builder, Translation, of_one_blob
 from arm_compute_py.graph.importers.ncnn.convolution import TAP_KEYS, Geometry, fused_activation, weights_and_bias
 from arm_compute_py.graph.importers.ncnn.param import NcnnLayer
@@ -36,7 +37,7 @@ class Unfold(Function):
         return program.reshape(patches, (1, x.shape[1] * math.prod(self.taps), math.prod(places)))
 
 
-def _onnx_attributes(layer: NcnnLayer) -> dict[str, Any]:
+def _window_attributes(layer: NcnnLayer) -> dict[str, Any]:
     geometry = Geometry.of(layer)
     if isinstance(geometry.padding, str):
         raise Error("SAME padding (parameter 4) is not supported")
@@ -45,20 +46,14 @@ def _onnx_attributes(layer: NcnnLayer) -> dict[str, Any]:
 
 
 def _fold(builder: Builder, layer: NcnnLayer) -> None:
-    from arm_compute_py.graph.importers.onnx.operators.convolution import Col2Im  # loads protobuf, so only when needed
-
     size, taps = np.array(layer.per_axis((21, 20))), np.array(layer.per_axis(TAP_KEYS))
-    builder.emit(layer, Col2Im(**_onnx_attributes(layer)), *builder.inputs(layer, 1), size, taps)
+    builder.emit(layer, Col2Im(**_window_attributes(layer)), *builder.inputs(layer, 1), size, taps)
 
 
 def _deformable_convolution(builder: Builder, layer: NcnnLayer) -> None:
-    from arm_compute_py.graph.importers.onnx.operators.convolution import (
-        DeformConv,  # loads protobuf, so only when needed
-    )
-
     x, offsets, *masks = builder.inputs(layer, 3 if len(layer.inputs) > 2 else 2)
     weights, bias = weights_and_bias(builder, layer, layer.per_axis(TAP_KEYS), 6, 5, may_be_int8=False)
-    result = builder.step(layer, DeformConv(**_onnx_attributes(layer)), x, weights, offsets, bias, *masks)
+    result = builder.step(layer, DeformConv(**_window_attributes(layer)), x, weights, offsets, bias, *masks)
     builder.emit(layer, fused_activation(layer) or Copy(), result)
 
 

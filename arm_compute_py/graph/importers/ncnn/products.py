@@ -6,6 +6,7 @@ from arm_compute_py.core.data_types import INT32, Array
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernels.expression import ADD, Operation
 from arm_compute_py.core.view import View
+from arm_compute_py.graph.importers.functions.matrices import Einsum
 from arm_compute_py.graph.importers.ncnn import int8
 from arm_compute_py.graph.importers.ncnn.adapters import Unbatched
 from arm_compute_py.graph.importers.ncnn.builder import Builder, Operand, Translation, unbatched
@@ -182,8 +183,6 @@ def _embed(builder: Builder, layer: NcnnLayer) -> None:
 
 
 def _einsum(layer: NcnnLayer) -> Function:
-    from arm_compute_py.graph.importers.onnx.operators.matrices import Einsum  # loads protobuf, so only when needed
-
     return Einsum(equation="".join(chr(code) if 0 < code < 128 else "?" for code in layer.integers(0)))
 
 

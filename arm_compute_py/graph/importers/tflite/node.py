@@ -10,7 +10,7 @@ from arm_compute_py.core.errors import Error
 from arm_compute_py.core.narrow import NarrowType
 from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.view import View
-from arm_compute_py.graph.importers.onnx.operator import Movement
+from arm_compute_py.graph.importers.functions.base import Movement
 from arm_compute_py.graph.importers.tflite.file import Layer
 from arm_compute_py.graph.importers.tflite.tensors import Tensor
 from arm_compute_py.graph.nodes import Value

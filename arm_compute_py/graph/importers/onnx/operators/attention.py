@@ -7,11 +7,10 @@ from arm_compute_py.core.data_types import BOOL, INT64, INTEGER_TYPES
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernels.expression import ADD, Operand, Operation, cast, compare, select
 from arm_compute_py.core.view import View
+from arm_compute_py.graph.importers.functions.base import Ints, Operator, like, positions
 from arm_compute_py.graph.importers.onnx.messages import TensorProto
 from arm_compute_py.graph.importers.onnx.node import OnnxNode
-from arm_compute_py.graph.importers.onnx.operator import MICROSOFT, Ints, Operator, translates
-from arm_compute_py.graph.importers.onnx.operators.elementwise import like
-from arm_compute_py.graph.importers.onnx.operators.shapes import positions
+from arm_compute_py.graph.importers.onnx.operator import MICROSOFT, translates, with_attributes
 from arm_compute_py.runtime import functions
 from arm_compute_py.runtime.functions.checks import (
     checked_integers,
@@ -84,7 +83,7 @@ def _attention(node: OnnxNode) -> None:
         and len(node.outputs) <= 3
         and node.get("softmax_precision", TensorProto.FLOAT, int) == TensorProto.FLOAT
     ):
-        node.emit(Attention.of(node))
+        node.emit(with_attributes(Attention, node))
     else:
         node.scope.defer_to_standard(node)
 
@@ -163,7 +162,7 @@ def _packed_attention(node: OnnxNode, inputs: int) -> PackedAttention:
     ):
         raise Error("do_rotary and a buffer that the past and the present share are not supported")
     node.ignore("rotary_embedding_dim")
-    return PackedAttention.of(node)
+    return with_attributes(PackedAttention, node)
 
 
 @translates(MICROSOFT + "Attention")
@@ -231,11 +230,11 @@ class RotaryEmbedding(Operator):
 
 @translates("RotaryEmbedding")
 def _rotary_embedding(node: OnnxNode) -> None:
-    node.emit(RotaryEmbedding.of(node))
+    node.emit(with_attributes(RotaryEmbedding, node))
 
 
 @translates(MICROSOFT + "RotaryEmbedding")
 def _runtime_rotary_embedding(node: OnnxNode) -> None:
     if node.get("scale", 1.0) != 1 or node.get("is_packed_batching", 0):
         raise Error("scale and is_packed_batching are not supported")
-    node.emit(RotaryEmbedding.of(node), *map(node.input, (0, 2, 3, 1)))
+    node.emit(with_attributes(RotaryEmbedding, node), *map(node.input, (0, 2, 3, 1)))

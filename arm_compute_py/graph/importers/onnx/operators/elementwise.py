@@ -2,39 +2,36 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from arm_compute_py.core.data_types import BOOL, FLOAT32, FLOAT64, INTEGER_TYPES
+from arm_compute_py.core.data_types import BOOL, FLOAT32, FLOAT64
 from arm_compute_py.core.errors import Error, require_choice
-from arm_compute_py.core.kernels.copy import CopyKernel
 from arm_compute_py.core.kernels.expression import MULTIPLY, Operand, Operation, cast, compare, select
 from arm_compute_py.core.view import View
 from arm_compute_py.graph.control import Inlined
-from arm_compute_py.graph.importers.onnx.node import OnnxNode
-from arm_compute_py.graph.importers.onnx.operator import (
-    MICROSOFT,
-    OPERATORS,
+from arm_compute_py.graph.importers.functions.arithmetic import Add, BitShift, Div, Max, Min, Mod, Mul, Pow, Sub
+from arm_compute_py.graph.importers.functions.base import (
+    FLOAT_TYPES,
+    NUMBER_TYPES,
     Movement,
     Operator,
-    emitting,
+    like,
+    same_bits,
     scalar,
-    translates,
 )
+from arm_compute_py.graph.importers.onnx.node import OnnxNode
+from arm_compute_py.graph.importers.onnx.operator import MICROSOFT, OPERATORS, emitting, translates
 from arm_compute_py.graph.importers.onnx.tensors import element_type
 from arm_compute_py.graph.nodes import Model, Node, Value
 from arm_compute_py.runtime import functions
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions.activation import activated
-from arm_compute_py.runtime.functions.arithmetic import BinaryFunction
 from arm_compute_py.runtime.functions.checks import require_types
 from arm_compute_py.runtime.program import Program
 
-FLOAT_TYPES = frozenset({FLOAT32, FLOAT64})
-NUMBER_TYPES = INTEGER_TYPES | FLOAT_TYPES
 FLOAT64_ACTIVATIONS = ("clamp", "logistic", "sqrt", "tanh")
 GELU_KINDS = {"none": "gelu", "tanh": "gelu_tanh"}
 # They concern only the 8-bit floats.
@@ -70,69 +67,8 @@ COMPARISONS = {
 }
 
 
-def like(x: Operand, value: float) -> View:
-    return View.filled(value, dtype=x.dtype)
-
-
-class Add(functions.ArithmeticAddition):
-    types = NUMBER_TYPES
-
-
-class Sub(functions.ArithmeticSubtraction):
-    types = NUMBER_TYPES
-
-
-class Mul(functions.PixelWiseMultiplication):
-    types = NUMBER_TYPES
-
-
-class Div(functions.ArithmeticDivision):
-    types = NUMBER_TYPES
-
-
-class Max(functions.ElementwiseMax):
-    types = NUMBER_TYPES
-
-
-class Min(functions.ElementwiseMin):
-    types = NUMBER_TYPES
-
-
 class Erf(functions.Erf):
     types = FLOAT_TYPES
-
-
-class Pow(functions.ElementwisePower):
-    """The exponent may have another type than the base, whose type the result has."""
-
-    types = NUMBER_TYPES
-
-    def lower(self, program: Program, a: View, b: View) -> View:
-        if a.dtype == b.dtype:
-            return super().lower(program, a, b)
-        require_types(NUMBER_TYPES, a=a)
-        common = FLOAT64 if a.dtype.kind != "f" and b.dtype.kind == "f" else a.dtype
-        return program.compute(cast(Operation("power")(cast(a, common), cast(b, common, saturate=True)), a.dtype))
-
-
-@dataclass(frozen=True, kw_only=True)
-class Mod(BinaryFunction):
-    types = NUMBER_TYPES
-
-    truncates: bool
-
-    def expression(self, a: Operand, b: Operand) -> Operand:
-        return Operation("truncated_modulo" if self.truncates else "floored_modulo")(a, b)
-
-
-@translates("BitShift")
-class BitShift(Operator):
-    direction: str
-
-    def lower(self, program: Program, x: View, y: View) -> View:
-        require_choice("direction", self.direction, ("LEFT", "RIGHT"))
-        require_types(INTEGER_TYPES, x=x, y=y)
-        return program.compute(Operation(f"shift_{self.direction.lower()}")(x, y))
 
 
 class Unary(Operator):
@@ -305,11 +241,7 @@ class BitCast(Movement):
         dtype = element_type(self.to)
         if dtype.itemsize != x.dtype.itemsize:
             raise Error(f"x is {x.dtype}, expected a type as wide as {dtype}")
-        if dtype == BOOL:
-            return program.compute(cast(x, BOOL))
-        result = View.empty(x.shape, dtype)  # a copy, so that no pass meets one tensor under two types
-        program.add(CopyKernel(x, replace(result, dtype=x.dtype)))
-        return result
+        return program.compute(cast(x, BOOL)) if dtype == BOOL else same_bits(program, x, dtype)
 
 
 OPERATORS.update({name: partial(_activation, name) for name in ACTIVATIONS})
@@ -318,6 +250,7 @@ OPERATORS.update({name: emitting(functions.Comparison(predicate)) for name, pred
 OPERATORS.update(
     Add=emitting(Add()),
     And=emitting(functions.LogicalAnd()),
+    BitShift=emitting(BitShift),
     BitwiseAnd=emitting(functions.BitwiseAnd()),
     BitwiseNot=emitting(functions.BitwiseNot()),
     BitwiseOr=emitting(functions.BitwiseOr()),

@@ -8,15 +8,15 @@ import numpy as np
 
 from arm_compute_py.core.data_types import FLOAT32, INT64
 from arm_compute_py.core.errors import Error, require_choice
-from arm_compute_py.core.kernels.expression import ADD, Operand, Operation, cast, compare, select
+from arm_compute_py.core.kernels.expression import ADD, Operand, Operation, cast
 from arm_compute_py.core.view import View
+from arm_compute_py.graph.importers.functions.base import Movement, Operator, like, positions
+from arm_compute_py.graph.importers.functions.shapes import ReverseSequence
 from arm_compute_py.graph.importers.onnx.node import OnnxNode
-from arm_compute_py.graph.importers.onnx.operator import OPERATORS, Movement, Operator, translates
-from arm_compute_py.graph.importers.onnx.operators.elementwise import like
-from arm_compute_py.graph.importers.onnx.operators.shapes import positions
+from arm_compute_py.graph.importers.onnx.operator import OPERATORS, emitting, translates
 from arm_compute_py.runtime import functions
 from arm_compute_py.runtime.function import Function
-from arm_compute_py.runtime.functions.checks import checked_axes, checked_axis, require_shape, require_types
+from arm_compute_py.runtime.functions.checks import checked_axis, require_shape, require_types
 from arm_compute_py.runtime.program import Program
 
 REDUCTIONS = {"none": "update", "add": "add", "mul": "mul", "max": "max", "min": "min", "mean": "add"}
@@ -50,21 +50,6 @@ def _scatter_elements(node: OnnxNode) -> None:
     _scatter(node, partial(functions.ScatterElements, axis=node.get("axis", 0)))
 
 
-@translates("ReverseSequence")
-class ReverseSequence(Movement):
-    batch_axis: int = 1
-    time_axis: int = 0
-
-    def lower(self, program: Program, x: View, lengths: View) -> View:
-        batch_axis, time_axis = checked_axes((self.batch_axis, self.time_axis), min(x.rank, 2))
-        require_types([INT64], sequence_lens=lengths)
-        require_shape((x.shape[batch_axis],), sequence_lens=lengths)
-        times = positions(program, x.shape[time_axis], x.rank - 1 - time_axis)
-        last = ADD(lengths[(slice(None), *[None] * (x.rank - 1 - batch_axis))], like(lengths, -1))
-        sources = program.compute(select(compare("less_equal", times, last), Operation("subtract")(last, times), times))
-        return functions.GatherElements(axis=time_axis).lower(program, x, sources.broadcast_to(x.shape))
-
-
 @translates("TensorScatter")
 class TensorScatter(Movement):
     axis: int = -2
@@ -94,5 +79,6 @@ OPERATORS.update(
     Gather=partial(_along_axis, functions.Gather),
     GatherElements=partial(_along_axis, functions.GatherElements),
     GatherND=lambda node: node.emit(functions.GatherNd(batch_dims=node.get("batch_dims", 0))),
+    ReverseSequence=emitting(ReverseSequence),
     ScatterND=partial(_scatter, kind=functions.ScatterNd),
 )

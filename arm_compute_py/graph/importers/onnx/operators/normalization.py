@@ -8,12 +8,11 @@ from arm_compute_py.core.data_types import FLOAT64
 from arm_compute_py.core.errors import Error, require_choice
 from arm_compute_py.core.kernels.expression import ADD, Operand, Operation, cast, compare, select
 from arm_compute_py.core.view import View
+from arm_compute_py.graph.importers.functions.base import Operator, like, positions
+from arm_compute_py.graph.importers.functions.reductions import ArgExtreme, reduced
 from arm_compute_py.graph.importers.onnx.node import OnnxNode
-from arm_compute_py.graph.importers.onnx.operator import OPERATORS, Operator, translates
-from arm_compute_py.graph.importers.onnx.operators.elementwise import like
+from arm_compute_py.graph.importers.onnx.operator import OPERATORS, translates, with_attributes
 from arm_compute_py.graph.importers.onnx.operators.pooling import lp_norm
-from arm_compute_py.graph.importers.onnx.operators.reductions import ArgExtreme, reduced
-from arm_compute_py.graph.importers.onnx.operators.shapes import positions
 from arm_compute_py.runtime import functions
 from arm_compute_py.runtime.functions.checks import checked_axis
 from arm_compute_py.runtime.program import Program
@@ -100,7 +99,7 @@ def _layer_normalization(centres: bool, node: OnnxNode) -> None:
     if len(node.outputs) > 1:
         node.scope.defer_to_standard(node)
     else:
-        node.emit(LayerNormalization.of(node, centres=centres))
+        node.emit(with_attributes(LayerNormalization, node, centres=centres))
 
 
 @translates("GroupNormalization")

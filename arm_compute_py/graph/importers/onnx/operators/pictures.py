@@ -8,8 +8,9 @@ import numpy as np
 
 from arm_compute_py.core.errors import Error, require_choice
 from arm_compute_py.core.view import View
+from arm_compute_py.graph.importers.functions.base import Ints, Operator, integers, numbers
 from arm_compute_py.graph.importers.onnx.node import OnnxNode
-from arm_compute_py.graph.importers.onnx.operator import MICROSOFT, Ints, Operator, integers, numbers, translates
+from arm_compute_py.graph.importers.onnx.operator import MICROSOFT, translates, with_attributes
 from arm_compute_py.runtime import functions
 from arm_compute_py.runtime.functions.checks import checked_axes, checked_integers, checked_numbers
 from arm_compute_py.runtime.program import Program
@@ -135,7 +136,7 @@ def _resize(node: OnnxNode) -> None:
     if node.opset < 11:
         _upsample(node)
     else:
-        node.emit(Resize.of(node))
+        node.emit(with_attributes(Resize, node))
 
 
 @translates("Upsample")

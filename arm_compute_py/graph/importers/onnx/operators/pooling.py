@@ -11,11 +11,10 @@ from arm_compute_py.core.kernels.expression import ADD, MULTIPLY, Operand, Opera
 from arm_compute_py.core.narrow import NarrowType
 from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.view import View
-from arm_compute_py.graph.importers.onnx.operator import OPERATORS, Ints, Operator, emitting, integers, translates
-from arm_compute_py.graph.importers.onnx.operators.elementwise import FLOAT_TYPES, like
-from arm_compute_py.graph.importers.onnx.operators.reductions import reduced
-from arm_compute_py.graph.importers.onnx.operators.shapes import expanded
-from arm_compute_py.graph.importers.onnx.operators.windows import Sliding, as_picture, in_rank_of, with_height
+from arm_compute_py.graph.importers.functions.base import FLOAT_TYPES, Ints, Operator, expanded, integers, like
+from arm_compute_py.graph.importers.functions.reductions import reduced
+from arm_compute_py.graph.importers.functions.windows import Sliding, as_picture, in_rank_of, with_height
+from arm_compute_py.graph.importers.onnx.operator import OPERATORS, emitting, translates
 from arm_compute_py.runtime import functions
 from arm_compute_py.runtime.functions.checks import require_float, require_shape, require_types
 from arm_compute_py.runtime.narrowing import narrow

@@ -18,17 +18,20 @@ from arm_compute_py.core.narrow import QUANTIZED_TYPES, NarrowType
 from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.core.window import ceil_div
+from arm_compute_py.graph.importers.functions.arithmetic import Add, Mul
+from arm_compute_py.graph.importers.functions.base import Movement, like, positions
+from arm_compute_py.graph.importers.functions.convolution import Filter
+from arm_compute_py.graph.importers.functions.matrices import MatMul
+from arm_compute_py.graph.importers.functions.windows import in_rank_of, with_height
 from arm_compute_py.graph.importers.onnx.messages import TensorProto
 from arm_compute_py.graph.importers.onnx.node import OnnxNode
-from arm_compute_py.graph.importers.onnx.operator import MICROSOFT, OPERATORS, Movement, emitting, translates
-from arm_compute_py.graph.importers.onnx.operators.convolution import Filter, convolution_of
-from arm_compute_py.graph.importers.onnx.operators.elementwise import Add, Mul, activation_of, like
-from arm_compute_py.graph.importers.onnx.operators.matrices import Gemm, MatMul
+from arm_compute_py.graph.importers.onnx.operator import MICROSOFT, OPERATORS, emitting, translates, with_attributes
+from arm_compute_py.graph.importers.onnx.operators.convolution import convolution_of
+from arm_compute_py.graph.importers.onnx.operators.elementwise import activation_of
+from arm_compute_py.graph.importers.onnx.operators.matrices import Gemm
 from arm_compute_py.graph.importers.onnx.operators.normalization import Softmax
 from arm_compute_py.graph.importers.onnx.operators.pooling import AveragePool, GlobalPool
 from arm_compute_py.graph.importers.onnx.operators.recurrent import LSTM
-from arm_compute_py.graph.importers.onnx.operators.shapes import positions
-from arm_compute_py.graph.importers.onnx.operators.windows import in_rank_of, with_height
 from arm_compute_py.graph.importers.onnx.tensors import element_type
 from arm_compute_py.runtime import functions
 from arm_compute_py.runtime.function import Function
@@ -110,7 +113,7 @@ class DequantizeLinear(Linear):
 
 
 def _linear(kind: type[Linear], node: OnnxNode) -> None:
-    node.emit(kind.of(node, to=node.get("output_dtype", 0)))
+    node.emit(with_attributes(kind, node, to=node.get("output_dtype", 0)))
 
 
 def dequantized(node: OnnxNode, *operands: Any, axis: int = 1) -> Any:
@@ -158,7 +161,7 @@ def _matrix_product(node: OnnxNode) -> None:
 
 @translates(MICROSOFT + "QGemm")
 def _gemm(node: OnnxNode) -> None:
-    gemm = Gemm.of(node)
+    gemm = with_attributes(Gemm, node)
     real = node.step(gemm, _operand(node, 0), _operand(node, 3, 0 if gemm.transB else 1), _bias(node, 6, gemm.alpha))
     if node.input(7):
         _finish(node, real, 7)
@@ -226,7 +229,7 @@ def _dynamic_product(order: tuple[int | None, ...], node: OnnxNode) -> None:
 def _dynamic_lstm(node: OnnxNode) -> None:
     """The weights are dequantized once, and the layer runs in float32."""
     weights = [node.step(RecurrentWeights(), *map(node.input, places)) for places in ((1, 8, 9), (2, 10, 11))]
-    node.emit(LSTM.of(node), node.input(0), *weights, *node.inputs[3:8])
+    node.emit(with_attributes(LSTM, node), node.input(0), *weights, *node.inputs[3:8])
 
 
 class RecurrentWeights(Movement):
@@ -283,7 +286,7 @@ class BlockWeights(Movement):
 def _block_product(node: OnnxNode) -> None:
     if node.input(4):
         raise Error("the input g_idx is not supported")
-    weights = node.step(BlockWeights.of(node), *node.inputs[1:4])
+    weights = node.step(with_attributes(BlockWeights, node), *node.inputs[1:4])
     node.emit(functions.FullyConnectedLayer(weights_layout="IO"), node.input(0), weights, node.input(5))
 
 
@@ -297,7 +300,7 @@ OPERATORS.update(
         MICROSOFT + "DynamicQuantizeMatMul": partial(_dynamic_product, (0, 1, None, 3, None, 2, 4)),
         MICROSOFT + "MatMulIntegerToFloat": partial(_dynamic_product, (0, 1, 4, 5, 2, 3, 6)),
         MICROSOFT + "QLinearAdd": partial(_binary, Add()),
-        MICROSOFT + "QLinearAveragePool": partial(_unary, AveragePool.of),
+        MICROSOFT + "QLinearAveragePool": partial(_unary, partial(with_attributes, AveragePool)),
         MICROSOFT + "QLinearGlobalAveragePool": partial(_unary, lambda node: GlobalPool(kind="average")),
         MICROSOFT + "QLinearLeakyRelu": partial(_unary, partial(activation_of, "LeakyRelu")),
         MICROSOFT + "QLinearMul": partial(_binary, Mul()),

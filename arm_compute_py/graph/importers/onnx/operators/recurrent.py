@@ -5,7 +5,8 @@ from typing import Any, ClassVar
 from arm_compute_py.core.errors import Error, require_choice
 from arm_compute_py.core.kernels.expression import ADD
 from arm_compute_py.core.view import View
-from arm_compute_py.graph.importers.onnx.operator import Operator, translates
+from arm_compute_py.graph.importers.functions.base import Operator
+from arm_compute_py.graph.importers.onnx.operator import translates
 from arm_compute_py.graph.importers.onnx.operators.elementwise import ACTIVATIONS
 from arm_compute_py.runtime import functions
 from arm_compute_py.runtime.functions.checks import require_float, require_rank

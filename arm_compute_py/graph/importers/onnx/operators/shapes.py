@@ -1,28 +1,36 @@
 """Constants, shapes, and the operators that only move elements."""
 
 import math
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 
-from arm_compute_py.core.data_types import BOOL, FLOAT32, INT64, INTEGER_TYPES
+from arm_compute_py.core.data_types import BOOL, FLOAT32, INT64
 from arm_compute_py.core.errors import Error, require_choice
-from arm_compute_py.core.kernels.expression import ADD, MULTIPLY, Operation, cast, compare, select
+from arm_compute_py.core.kernels.expression import ADD, Operation, cast, compare, select
 from arm_compute_py.core.view import View
-from arm_compute_py.core.window import ceil_div
-from arm_compute_py.graph.importers.onnx.node import OnnxNode
-from arm_compute_py.graph.importers.onnx.operator import (
-    OPERATORS,
+from arm_compute_py.graph.importers.functions.base import (
     Ints,
     Movement,
-    Operator,
+    expanded,
     integers,
+    like,
     listed,
     number,
+    positions,
     scalar,
-    translates,
 )
-from arm_compute_py.graph.importers.onnx.operators.elementwise import NUMBER_TYPES, like
+from arm_compute_py.graph.importers.functions.shapes import (
+    Range,
+    Reshape,
+    Shape,
+    Size,
+    Squeeze,
+    Tile,
+    Unsqueeze,
+)
+from arm_compute_py.graph.importers.onnx.node import OnnxNode
+from arm_compute_py.graph.importers.onnx.operator import OPERATORS, emitting, translates, with_attributes
 from arm_compute_py.graph.importers.onnx.tensors import element_type
 from arm_compute_py.graph.nodes import Value
 from arm_compute_py.runtime import functions
@@ -36,21 +44,6 @@ from arm_compute_py.runtime.functions.checks import (
 from arm_compute_py.runtime.program import Program, broadcast_shapes
 
 LISTED_CONSTANTS = {"value_float": FLOAT32, "value_floats": FLOAT32, "value_int": INT64, "value_ints": INT64}
-MAX_TABLED_POSITIONS = 2**16
-
-
-def positions(program: Program, count: int, trailing_axes: int = 0) -> View:
-    """0, 1, 2 and so on as int64, along the first axis."""
-    if count <= MAX_TABLED_POSITIONS:
-        vector = View.adopting(np.arange(count, dtype=INT64))
-    else:
-        vector = functions.Range(end=count, dtype=INT64).lower(program)
-    return vector[(slice(None), *[None] * trailing_axes)]
-
-
-def expanded(x: View, shape: Ints) -> View:
-    View.empty(checked_integers("shape", shape, minimum=0), x.dtype)  # checks the limits
-    return x.broadcast_to(shape)
 
 
 @translates("Constant")
@@ -77,27 +70,6 @@ def _identity(node: OnnxNode) -> None:
         node.emit(functions.Copy())
 
 
-@lru_cache(maxsize=256)
-def _extents(shape: Ints) -> View:
-    """Equal shapes are one constant, so that the same arithmetic on them is done once."""
-    return View.adopting(np.array(shape, INT64))
-
-
-@translates("Shape")
-class Shape(Movement):
-    start: int = 0
-    end: int | None = None
-
-    def lower(self, program: Program, x: View) -> View:
-        return _extents(x.shape[self.start : self.end])
-
-
-@translates("Size")
-class Size(Movement):
-    def lower(self, program: Program, x: View) -> View:
-        return _extents((x.size,))[0]
-
-
 @translates("ConstantOfShape")
 class ConstantOfShape(Movement):
     static = (0,)
@@ -108,43 +80,12 @@ class ConstantOfShape(Movement):
         return expanded(scalar("value", self.value or View.filled(0.0)), integers("shape", shape))
 
 
-@translates("Range")
-class Range(Operator):
-    static = (0, 1, 2)
-    ignored = ("stash_type",)
-
-    def lower(self, program: Program, start: View, limit: View, delta: View) -> View:
-        require_types(NUMBER_TYPES, start=start, limit=limit, delta=delta)
-        first, end, step = number("start", start), number("limit", limit), number("delta", delta)
-        if not step or not math.isfinite((end - first) / step):
-            raise Error(f"start, limit and delta are {first}, {end} and {step}, expected a finite number of steps")
-        count = ceil_div(end - first, step) if start.dtype in INTEGER_TYPES else math.ceil((end - first) / step)
-        steps = cast(positions(program, min(max(count, 0), 2**62)), start.dtype)
-        return program.compute(ADD(MULTIPLY(steps, scalar("delta", delta)), scalar("start", start)))
-
-
-class Reshape(Movement):
-    """A zero in the shape keeps the input's extent, unless `allowzero`."""
-
-    static = (1,)
-
-    allowzero: int = 0
-
-    def lower(self, program: Program, x: View, shape: View) -> View:
-        extents = integers("shape", shape)
-        if not self.allowzero:
-            if 0 in extents[x.rank :]:
-                raise Error(f"shape {extents} copies an axis that {x.shape} does not have")
-            extents = tuple(extent or x.shape[axis] for axis, extent in enumerate(extents))
-        return functions.ReshapeLayer(extents).lower(program, x)
-
-
 @translates("Reshape")
 def _reshape(node: OnnxNode) -> None:
     """Exporters spell "keep this extent" as three nodes, which each new plan would have to work through."""
     parts = node.operands_behind(node.input(1), functions.ConcatenateLayer(axis=0))
     extents = [_spelled_extent(node, axis, part) for axis, part in enumerate(parts)]
-    reshape = Reshape.of(node)
+    reshape = with_attributes(Reshape, node)
     if extents and None not in extents and len(node.inputs) == 2 and not reshape.allowzero:
         node.emit(reshape, node.input(0), np.array(extents, INT64))
     else:
@@ -166,34 +107,6 @@ def _spelled_extent(node: OnnxNode, axis: int, part: Value | None) -> int | None
     return integer_in(part, (1,))
 
 
-@translates("Squeeze")
-class Squeeze(Movement):
-    static = (1,)
-
-    axes: Ints | None = None
-
-    def lower(self, program: Program, x: View, axes: View | None = None) -> View:
-        units = tuple(axis for axis, extent in enumerate(x.shape) if extent == 1)
-        dropped = checked_axes(listed("axes", axes, self.axes or ()) or units, x.rank)
-        if not set(dropped) <= set(units):
-            raise Error(f"x has shape {x.shape}, expected an extent of 1 along the axes {tuple(dropped)}")
-        return x[tuple(0 if axis in dropped else slice(None) for axis in range(x.rank))]
-
-
-@translates("Unsqueeze")
-class Unsqueeze(Movement):
-    static = (1,)
-
-    axes: Ints | None = None
-
-    def lower(self, program: Program, x: View, axes: View | None = None) -> View:
-        given = listed("axes", axes, self.axes)
-        added = checked_axes(given, x.rank + len(given))
-        result = x[tuple(None if axis in added else slice(None) for axis in range(x.rank + len(added)))]
-        View.empty(result.shape, x.dtype)  # checks the limits
-        return result
-
-
 @translates("Expand")
 class Expand(Movement):
     static = (1,)
@@ -201,14 +114,6 @@ class Expand(Movement):
     def lower(self, program: Program, x: View, shape: View) -> View:
         extents = expanded(like(x, 0), integers("shape", shape)).shape
         return expanded(x, broadcast_shapes([x.shape, extents]))
-
-
-@translates("Tile")
-class Tile(Movement):
-    static = (1,)
-
-    def lower(self, program: Program, x: View, repeats: View) -> View:
-        return functions.Tile(checked_integers("repeats", integers("repeats", repeats), x.rank)).lower(program, x)
 
 
 @translates("Slice")
@@ -284,7 +189,8 @@ class Pad(Movement):
 @translates("Pad")
 def _pad(node: OnnxNode) -> None:
     """With amounts that are known, a convolution can take it over."""
-    pad, (pads, value) = Pad.of(node), (given.constant if given else None for given in map(node.input, (1, 2)))
+    pad = with_attributes(Pad, node)
+    pads, value = (given.constant if given else None for given in map(node.input, (1, 2)))
     if len(node.inputs) <= 3 and all(given is None or given.constant for given in node.inputs[1:]):
         node.emit(pad.as_layer(None, pads, value, None), node.input(0))
     else:
@@ -362,6 +268,12 @@ OPERATORS.update(
     Concat=lambda node: node.emit(functions.ConcatenateLayer(axis=node.get("axis", kind=int))),
     DepthToSpace=partial(_blocks, functions.DepthToSpaceLayer),
     Flatten=lambda node: node.emit(functions.FlattenLayer(axis=node.get("axis", 1))),
+    Range=emitting(Range),
+    Shape=emitting(Shape),
+    Size=emitting(Size),
     SpaceToDepth=partial(_blocks, functions.SpaceToDepthLayer),
+    Squeeze=emitting(Squeeze),
+    Tile=emitting(Tile),
     Transpose=lambda node: node.emit(functions.Permute(node.get_list("perm", int, None))),
+    Unsqueeze=emitting(Unsqueeze),
 )

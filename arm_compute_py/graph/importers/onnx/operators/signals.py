@@ -5,7 +5,8 @@ import numpy as np
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernels.expression import MULTIPLY
 from arm_compute_py.core.view import View
-from arm_compute_py.graph.importers.onnx.operator import Movement, Operator, integer, number, translates
+from arm_compute_py.graph.importers.functions.base import Movement, Operator, integer, number
+from arm_compute_py.graph.importers.onnx.operator import translates
 from arm_compute_py.graph.importers.onnx.tensors import element_type
 from arm_compute_py.runtime import functions
 from arm_compute_py.runtime.functions.checks import checked_axis, require_float, require_rank, require_shape

@@ -7,12 +7,13 @@ from typing import Any
 from arm_compute_py.core.data_types import INT32
 from arm_compute_py.core.kernels.expression import cast, compare
 from arm_compute_py.core.view import View
+from arm_compute_py.graph.importers.functions.arithmetic import Add
+from arm_compute_py.graph.importers.functions.base import Movement, like, positions
+from arm_compute_py.graph.importers.functions.reductions import reduced
 from arm_compute_py.graph.importers.onnx.node import OnnxNode
-from arm_compute_py.graph.importers.onnx.operator import MICROSOFT, OPERATORS, Movement, translates
-from arm_compute_py.graph.importers.onnx.operators.elementwise import Activation, Add, like
+from arm_compute_py.graph.importers.onnx.operator import MICROSOFT, OPERATORS, translates
+from arm_compute_py.graph.importers.onnx.operators.elementwise import Activation
 from arm_compute_py.graph.importers.onnx.operators.quantized import dequantized
-from arm_compute_py.graph.importers.onnx.operators.reductions import reduced
-from arm_compute_py.graph.importers.onnx.operators.shapes import positions
 from arm_compute_py.runtime import functions
 from arm_compute_py.runtime.functions.checks import require_rank
 from arm_compute_py.runtime.program import Program

@@ -6,7 +6,7 @@ from arm_compute_py.core.data_types import BOOL, INT64
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.graph.graph import Graph
-from arm_compute_py.graph.importers.onnx.operators.control import If, Loop
+from arm_compute_py.graph.importers.functions.control import If, Loop
 from arm_compute_py.graph.importers.tflite.node import Relabel, TfliteNode, translates
 from arm_compute_py.graph.importers.tflite.scope import Scope
 from arm_compute_py.graph.importers.tflite.tensors import Tensor

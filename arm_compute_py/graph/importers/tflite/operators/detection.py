@@ -9,9 +9,8 @@ from arm_compute_py.core.data_types import INT32
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernels.expression import Operation, cast, compare
 from arm_compute_py.core.view import View
-from arm_compute_py.graph.importers.onnx.operator import Operator, integer, number
-from arm_compute_py.graph.importers.onnx.operators.elementwise import like
-from arm_compute_py.graph.importers.onnx.operators.reductions import reduced
+from arm_compute_py.graph.importers.functions.base import Operator, integer, like, number
+from arm_compute_py.graph.importers.functions.reductions import reduced
 from arm_compute_py.graph.importers.tflite.file import decoding
 from arm_compute_py.graph.importers.tflite.node import TfliteNode, computes, translates
 from arm_compute_py.runtime import functions

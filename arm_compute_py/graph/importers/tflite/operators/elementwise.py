@@ -10,10 +10,9 @@ from arm_compute_py.core.data_types import BOOL, FLOAT32, INT32
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernels.expression import ADD, MULTIPLY, Operand, Operation, cast, compare, select
 from arm_compute_py.core.view import View
-from arm_compute_py.graph.importers.onnx.operator import Operator
-from arm_compute_py.graph.importers.onnx.operators import elementwise as shared
-from arm_compute_py.graph.importers.onnx.operators.elementwise import FLOAT_TYPES, NUMBER_TYPES, like
-from arm_compute_py.graph.importers.onnx.operators.reductions import reduced
+from arm_compute_py.graph.importers.functions import arithmetic as shared
+from arm_compute_py.graph.importers.functions.base import FLOAT_TYPES, NUMBER_TYPES, Operator, like
+from arm_compute_py.graph.importers.functions.reductions import reduced
 from arm_compute_py.graph.importers.tflite.node import (
     OPERATORS,
     RELU_N1_TO_1,

@@ -8,11 +8,18 @@ from arm_compute_py.core.data_types import INT64, INTEGER_TYPES
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernels.expression import ADD, Operation, cast, compare, select
 from arm_compute_py.core.view import View, inverse_order
-from arm_compute_py.graph.importers.onnx.operator import Movement, Operator, integer, integers, scalar
-from arm_compute_py.graph.importers.onnx.operators import indexing as shared
-from arm_compute_py.graph.importers.onnx.operators import selection
-from arm_compute_py.graph.importers.onnx.operators.elementwise import NUMBER_TYPES, like
-from arm_compute_py.graph.importers.onnx.operators.shapes import expanded, positions
+from arm_compute_py.graph.importers.functions import selection
+from arm_compute_py.graph.importers.functions.base import (
+    NUMBER_TYPES,
+    Movement,
+    Operator,
+    expanded,
+    integer,
+    integers,
+    like,
+    positions,
+    scalar,
+)
 from arm_compute_py.graph.importers.tflite.node import OPERATORS, TfliteNode, computes, moves, translates
 from arm_compute_py.runtime import functions
 from arm_compute_py.runtime.functions.checks import checked_axes, checked_axis, require_shape, require_types

@@ -7,7 +7,7 @@ import numpy as np
 from arm_compute_py.core.data_types import INT32, Array
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.view import View
-from arm_compute_py.graph.importers.onnx.operator import Movement, Operator, integers
+from arm_compute_py.graph.importers.functions.base import Movement, Operator, integers
 from arm_compute_py.graph.importers.tflite.node import OPERATORS, TfliteNode, moves, translates
 from arm_compute_py.graph.importers.tflite.operators.products import window_options
 from arm_compute_py.graph.importers.tflite.operators.shapes import pairs

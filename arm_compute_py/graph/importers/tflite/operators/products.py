@@ -6,7 +6,7 @@ from typing import Any
 from arm_compute_py.core.errors import Error, require_choice
 from arm_compute_py.core.view import View
 from arm_compute_py.core.window import ceil_div
-from arm_compute_py.graph.importers.onnx.operator import Ints, Operator, integers
+from arm_compute_py.graph.importers.functions.base import Ints, Operator, integers
 from arm_compute_py.graph.importers.tflite.file import decoding
 from arm_compute_py.graph.importers.tflite.node import TfliteNode, translates
 from arm_compute_py.graph.importers.tflite.operators.shapes import dilated

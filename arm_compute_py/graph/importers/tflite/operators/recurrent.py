@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernels.expression import ADD, MULTIPLY
 from arm_compute_py.core.view import View
-from arm_compute_py.graph.importers.onnx.operator import Operator
-from arm_compute_py.graph.importers.onnx.operators.reductions import reduced
+from arm_compute_py.graph.importers.functions.base import Operator
+from arm_compute_py.graph.importers.functions.reductions import reduced
 from arm_compute_py.graph.importers.tflite.node import CLAMPS, TfliteNode, translates
 from arm_compute_py.graph.nodes import Value
 from arm_compute_py.runtime import functions

@@ -3,9 +3,9 @@
 from functools import partial
 
 from arm_compute_py.core.view import View
-from arm_compute_py.graph.importers.onnx.operator import Operator, integer, integers
-from arm_compute_py.graph.importers.onnx.operators import reductions as shared
-from arm_compute_py.graph.importers.onnx.operators import selection
+from arm_compute_py.graph.importers.functions import reductions as shared
+from arm_compute_py.graph.importers.functions import selection
+from arm_compute_py.graph.importers.functions.base import Operator, integer, integers
 from arm_compute_py.graph.importers.tflite.node import OPERATORS, TfliteNode, computes, translates
 from arm_compute_py.runtime import functions
 from arm_compute_py.runtime.functions.checks import checked_axis

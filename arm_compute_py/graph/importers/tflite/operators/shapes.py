@@ -9,8 +9,8 @@ from arm_compute_py.core.data_types import INT64
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernels.copy import CopyKernel
 from arm_compute_py.core.view import View
-from arm_compute_py.graph.importers.onnx.operator import Ints, Movement, integer, integers, number
-from arm_compute_py.graph.importers.onnx.operators import shapes as shared
+from arm_compute_py.graph.importers.functions import shapes as shared
+from arm_compute_py.graph.importers.functions.base import Ints, Movement, expanded, integer, integers, number
 from arm_compute_py.graph.importers.tflite.node import OPERATORS, Relabel, TfliteNode, computes, moves, translates
 from arm_compute_py.runtime import functions
 from arm_compute_py.runtime.functions.checks import checked_integers, require_shape
@@ -163,7 +163,7 @@ class BroadcastTo(Movement):
     static = (1,)
 
     def lower(self, program: Program, x: View, shape: View) -> View:
-        return shared.expanded(x, integers("shape", shape))
+        return expanded(x, integers("shape", shape))
 
 
 class BroadcastArgs(Movement):

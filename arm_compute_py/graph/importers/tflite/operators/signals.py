@@ -4,7 +4,7 @@ from arm_compute_py.core.data_types import INT64
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernels.expression import MULTIPLY, MULTIPLY_ADD, Operation
 from arm_compute_py.core.view import View
-from arm_compute_py.graph.importers.onnx.operator import Operator, integers
+from arm_compute_py.graph.importers.functions.base import Operator, integers
 from arm_compute_py.graph.importers.tflite.node import computes
 from arm_compute_py.graph.importers.tflite.operators.shapes import reinterpreted
 from arm_compute_py.runtime import functions

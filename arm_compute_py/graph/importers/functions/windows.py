@@ -4,7 +4,7 @@ from typing import Any
 
 from arm_compute_py.core.errors import Error, require_choice
 from arm_compute_py.core.view import View
-from arm_compute_py.graph.importers.onnx.operator import Ints, Operator
+from arm_compute_py.graph.importers.functions.base import Ints, Operator
 from arm_compute_py.runtime.functions.checks import checked_integers
 
 AUTO_PAD = {"": None, "NOTSET": None, "VALID": "valid", "SAME_UPPER": "same", "SAME_LOWER": "same_lower"}
