@@ -1,6 +1,7 @@
 """The references and cases that the modules of `families` declare."""
 
 import importlib
+import inspect
 import itertools
 import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -103,5 +104,5 @@ def all_cases(mode: str = "precommit") -> Iterator[Case]:
 
 def public_functions() -> dict[str, type[Function]]:
     """Every Function that `runtime.functions` offers, by name."""
-    members = sorted(vars(functions).items())
+    members = inspect.getmembers(functions)
     return {name: kind for name, kind in members if isinstance(kind, type) and issubclass(kind, Function)}

@@ -1,7 +1,6 @@
 """Writing files that other processes may be reading."""
 
 import os
-import secrets
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from arm_compute_py.core.errors import Error
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
     """A reader sees the old file or the whole new one. Missing folders are made, and a link is written through."""
     target = Path(os.path.realpath(path))
-    draft = target.parent / f".{secrets.token_hex(8)}.partial"
+    draft = target.parent / f".{os.urandom(8).hex()}.partial"
     try:
         if target.exists() and not target.is_file():
             raise Error(f"{path}: cannot be written: it is not a regular file")

@@ -3,12 +3,15 @@
 A `Kernel` says what to compute, on any back end. Its family's `Variant`s say how, each for one kind of device.
 """
 
+import importlib
+import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cache, cached_property
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar, cast
 
+from arm_compute_py.core import kernels
 from arm_compute_py.core.data_types import DataType
 from arm_compute_py.core.view import View
 from arm_compute_py.core.window import Window
@@ -47,11 +50,23 @@ class Kernel:
         return views_in([getattr(self, name) for name in _field_names(family) if name not in self.outputs])
 
 
-def all_families(base: type[Kernel] = Kernel) -> Iterator[type[Kernel]]:
+def all_families() -> Iterator[type[Kernel]]:
+    """Those that nothing has needed yet are imported."""
+    _import_families()
+    return _families_under(Kernel)
+
+
+@cache
+def _import_families() -> None:
+    for module in pkgutil.walk_packages(kernels.__path__, f"{kernels.__name__}."):
+        importlib.import_module(module.name)
+
+
+def _families_under(base: type[Kernel]) -> Iterator[type[Kernel]]:
     for family in base.__subclasses__():
         if family.variants:
             yield family
-        yield from all_families(family)
+        yield from _families_under(family)
 
 
 class Device(Protocol):

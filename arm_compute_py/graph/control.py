@@ -20,6 +20,8 @@ RunBody: TypeAlias = Callable[[Sequence[Array]], list[Array]]
 class Nesting(Function):
     """The last `captured` inputs of the node are also the last inputs of each body."""
 
+    is_foldable = False
+
     count: int
     bodies: tuple[Model, ...] = ()
     captured: int = 0

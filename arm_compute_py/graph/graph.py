@@ -1,6 +1,5 @@
 """Building a network node by node."""
 
-import difflib
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -181,6 +180,8 @@ def read_array(path: Path) -> Any:
 def _look_up(kind: str, name: str, values: Mapping[str, T]) -> T:
     require_instance(f"the name of the {kind}", name, str)
     if name not in values:
+        import difflib  # here, so that programs start sooner
+
         close = difflib.get_close_matches(name, values, LISTED_NAMES, cutoff=0)
         raise Error(f"there is no {kind} named {name!r}; the closest are {', '.join(map(repr, close))}")
     return values[name]

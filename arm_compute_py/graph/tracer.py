@@ -7,10 +7,9 @@ from typing import TypeVar, cast
 from arm_compute_py.core.cpu_info import require_memory
 from arm_compute_py.core.errors import naming
 from arm_compute_py.core.view import View
-from arm_compute_py.graph.control import Inlined, Nesting, Repeated
+from arm_compute_py.graph.control import Inlined, Repeated
 from arm_compute_py.graph.nodes import Node, Value
 from arm_compute_py.runtime.context import default_context
-from arm_compute_py.runtime.custom import CustomFunction
 from arm_compute_py.runtime.plan import Plan
 from arm_compute_py.runtime.program import Program, Result, Truncated
 
@@ -89,9 +88,7 @@ def is_constant(result: Result) -> bool:
 
 
 def can_fold(node: Node, operands: Sequence[View | None]) -> bool:
-    # A user's kernel may exist only for OpenCL, and folding runs on the CPU.
-    all_constant = all(view is None or view.is_constant for view in operands)
-    return all_constant and not isinstance(node.function, CustomFunction | Nesting)
+    return node.function.is_foldable and all(view is None or view.is_constant for view in operands)
 
 
 def fold(node: Node, operands: Sequence[View | None]) -> Sequence[View] | None:

@@ -12,7 +12,6 @@ from arm_compute_py.runtime.backend import Allocator, Backend
 from arm_compute_py.runtime.cache import RecentlyUsed
 from arm_compute_py.runtime.cpu.backend import CpuBackend
 from arm_compute_py.runtime.cpu.schedulers import RunPieces
-from arm_compute_py.runtime.opencl.backend import OpenClBackend
 from arm_compute_py.runtime.tuning.choices import TunedChoices, checked_names, named_variant, ranked_variants
 from arm_compute_py.runtime.tuning.file import DEFAULT_NAME, TunerFile
 from arm_compute_py.runtime.weights import WeightStore
@@ -70,6 +69,8 @@ class Context:
         elif isinstance(target, str) and target.partition(":")[0] == "opencl":
             if scheduler is not None:
                 raise Error("a scheduler runs CPU kernels, expected queue= to choose where OpenCL's run")
+            from arm_compute_py.runtime.opencl.backend import OpenClBackend  # here, so that the CPU starts sooner
+
             self.backend = OpenClBackend(target.partition(":")[2], queue, self.cache_dir, allocator)
         elif target == "auto":
             raise Error("target 'auto' times a network, so it is for `acl.load` and `finalize`, with no other context")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from arm_compute_py.core.errors import Error
-from arm_compute_py.core.kernels.custom import CCall, CustomKernel, OpenClCall, Operand
+from arm_compute_py.core.kernels.custom import CCall, CustomKernel, OpenClCall, Operand, Tunable
 from arm_compute_py.core.kernels.custom.kernel import CFunction
 from arm_compute_py.core.kernels.custom.settings import expand
 from arm_compute_py.core.tensor_info import TensorInfo
@@ -15,6 +15,8 @@ from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.program import Program
 
 Call = TypeVar("Call")
+
+__all__ = ["CCall", "CustomFunction", "OpenClCall", "Operand", "PythonFunction", "Tunable"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +31,7 @@ class CustomFunction(Function):
     """
 
     narrow_types = "own"
+    is_foldable = False  # its kernel may exist only for OpenCL
 
     def infer(self, *inputs: Any, **unused: Any) -> TensorInfo | tuple[TensorInfo, ...]:
         """The outputs' infos, from the inputs' `TensorInfo`s. By default each is like the first input."""

@@ -49,6 +49,9 @@ class Function(ABC):
     block_operands: ClassVar[tuple[str, ...]] = ()
     """The operands that `lower` sees as blocks, if they have a block format."""
 
+    is_foldable: ClassVar[bool] = True
+    """Whether its results for constant operands may be computed ahead, on the CPU."""
+
     output_quantization: QuantizationInfo | None = None
     output_dtype: str | None = None
 

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias, cast
 from arm_compute_py.core.data_types import Array, DataType
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernels.cl_chain import chain_launch
+from arm_compute_py.core.kernels.convolution import cl_variants as cl_variants  # fills their tables
 from arm_compute_py.core.opencl import OpenClDevice
 from arm_compute_py.core.tensor_info import Shape, TensorInfo
 from arm_compute_py.core.view import Constant, Resident, Storage, View

@@ -1,11 +1,5 @@
-"""The one convolution, which is also every matrix product, and its table of variants."""
+"""The one convolution, which is also every matrix product, and its table of variants. `cl_variants` adds OpenCL's."""
 
-from arm_compute_py.core.kernels.convolution.cl_depthwise import ClDepthwise, ClLocalDepthwise, ClTiledDepthwise
-from arm_compute_py.core.kernels.convolution.cl_half import ClHalfGemm
-from arm_compute_py.core.kernels.convolution.cl_integer import ClIntegerDepthwise, ClIntegerGemm
-from arm_compute_py.core.kernels.convolution.cl_local_gemm import ClLocalGemm, ClMatrixVector
-from arm_compute_py.core.kernels.convolution.cl_register_gemm import ClRegisterGemm, ClTextureGemm
-from arm_compute_py.core.kernels.convolution.cl_winograd import ClWinograd
 from arm_compute_py.core.kernels.convolution.composed import COMPOSED_VARIANTS
 from arm_compute_py.core.kernels.convolution.cpu_depthwise import CpuDepthwise, CpuTiledDepthwise
 from arm_compute_py.core.kernels.convolution.cpu_gemm import CpuFoldedGemm, CpuGemm
@@ -17,7 +11,7 @@ from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
 
 __all__ = ["ConvolutionKernel", "IntegerConvolutionKernel"]
 
-IntegerConvolutionKernel.variants += [*CPU_INTEGER_VARIANTS, ClIntegerGemm(), ClIntegerDepthwise()]
+IntegerConvolutionKernel.variants += CPU_INTEGER_VARIANTS
 
 ConvolutionKernel.variants += [
     *COMPOSED_VARIANTS,
@@ -29,14 +23,4 @@ ConvolutionKernel.variants += [
     CpuWinograd(tile=4),
     CpuDepthwise(),
     CpuTiledDepthwise(),
-    ClRegisterGemm(),
-    ClTextureGemm(),
-    ClHalfGemm(),
-    ClLocalGemm(),
-    ClMatrixVector(),
-    ClWinograd(tile=2),
-    ClWinograd(tile=4),
-    ClDepthwise(),
-    ClTiledDepthwise(),
-    ClLocalDepthwise(),
 ]

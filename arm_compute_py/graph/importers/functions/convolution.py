@@ -24,7 +24,7 @@ class Filter(Sliding):
 
 
 class Conv(Filter):
-    def layer(self, axes: int) -> functions.ConvolutionLayer | functions.Conv3D:
+    def layer(self, axes: int) -> "functions.ConvolutionLayer | functions.Conv3D":
         if axes == 3:
             return functions.Conv3D(**self.options(axes), groups=self.group, weights_layout="OIDHW")
         return functions.ConvolutionLayer(**self.options(axes), groups=self.group, weights_layout="OIHW")

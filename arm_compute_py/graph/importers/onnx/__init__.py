@@ -8,7 +8,6 @@ from google.protobuf.message import DecodeError
 
 from arm_compute_py.core.errors import Error, naming
 from arm_compute_py.graph.graph import Graph
-from arm_compute_py.graph.importers.onnx import operators as operators  # fills the table
 from arm_compute_py.graph.importers.onnx.file import RawData, not_a_model, parse_file
 from arm_compute_py.graph.importers.onnx.messages import ModelProto
 from arm_compute_py.graph.importers.onnx.scope import Scope, Source, opsets_of

@@ -15,7 +15,7 @@ from arm_compute_py.graph.control import Inlined
 from arm_compute_py.graph.graph import Graph
 from arm_compute_py.graph.importers.onnx.file import RawData
 from arm_compute_py.graph.importers.onnx.node import OnnxNode
-from arm_compute_py.graph.importers.onnx.operator import OPERATORS
+from arm_compute_py.graph.importers.onnx.operators import translation_of
 from arm_compute_py.graph.importers.onnx.tensors import element_type, read_constant, read_info, type_proto
 from arm_compute_py.graph.importers.support import CustomOperators, custom_function, refuse_unsupported
 from arm_compute_py.graph.nodes import Model, Node, Value
@@ -84,7 +84,7 @@ class Source:
                     if id(body) not in sizes:
                         sizes[id(body)] = size(body.node, {**opsets, **opsets_of(body.opset_import)}, depth + 1)
                     total += sizes[id(body)]
-                elif _operator(node) not in OPERATORS and not _standard_schema(node, opsets):
+                elif not translation_of(_operator(node)) and not _standard_schema(node, opsets):
                     found.append((_operator(node), _name(node)))
             return total
 
@@ -193,8 +193,8 @@ class Scope:
             node.emit(custom_function(self.source.custom[operator], node.plain_attributes(), len(node.outputs)))
         elif body := self.source.function(node.proto):
             self.call(node, body)
-        elif operator in OPERATORS:
-            OPERATORS[operator](node)
+        elif translate := translation_of(operator):
+            translate(node)
             node.refuse_unread()
         else:
             self.defer_to_standard(node)

@@ -1,39 +1,19 @@
 """ONNX's operators, a module for each family. Importing one puts its operators in the table."""
 
-from arm_compute_py.graph.importers.onnx.operators import (
-    attention,
-    control,
-    convolution,
-    elementwise,
-    indexing,
-    matrices,
-    normalization,
-    pictures,
-    pooling,
-    quantized,
-    recurrent,
-    reductions,
-    selection,
-    shapes,
-    signals,
-    transformers,
+import importlib
+
+from arm_compute_py.graph.importers.onnx.operator import OPERATORS, Translation
+
+# The most used come first, since a model imports them in turn until it has all its operators.
+FAMILIES = (
+    *("elementwise", "shapes", "matrices", "convolution", "pooling", "reductions", "normalization", "indexing"),
+    *("quantized", "pictures", "control", "recurrent", "attention", "transformers", "selection", "signals"),
 )
 
-__all__ = [
-    "attention",
-    "control",
-    "convolution",
-    "elementwise",
-    "indexing",
-    "matrices",
-    "normalization",
-    "pictures",
-    "pooling",
-    "quantized",
-    "recurrent",
-    "reductions",
-    "selection",
-    "shapes",
-    "signals",
-    "transformers",
-]
+
+def translation_of(operator: str) -> Translation | None:
+    for family in FAMILIES:
+        if operator in OPERATORS:
+            break
+        importlib.import_module(f"{__name__}.{family}")
+    return OPERATORS.get(operator)

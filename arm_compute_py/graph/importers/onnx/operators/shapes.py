@@ -1,7 +1,6 @@
 """Constants, shapes, and the operators that only move elements."""
 
 import math
-from functools import partial
 
 import numpy as np
 
@@ -260,18 +259,18 @@ class OneHot(Movement):
         return program.compute(select(is_hot, values[1], values[0]))
 
 
-def _blocks(kind: type[functions.DepthToSpaceLayer | functions.SpaceToDepthLayer], node: OnnxNode) -> None:
+def _blocks(kind: "type[functions.DepthToSpaceLayer | functions.SpaceToDepthLayer]", node: OnnxNode) -> None:
     node.emit(kind(node.get("blocksize", kind=int), mode=node.get("mode", "DCR"), layout="NCHW"))
 
 
 OPERATORS.update(
     Concat=lambda node: node.emit(functions.ConcatenateLayer(axis=node.get("axis", kind=int))),
-    DepthToSpace=partial(_blocks, functions.DepthToSpaceLayer),
+    DepthToSpace=lambda node: _blocks(functions.DepthToSpaceLayer, node),
     Flatten=lambda node: node.emit(functions.FlattenLayer(axis=node.get("axis", 1))),
     Range=emitting(Range),
     Shape=emitting(Shape),
     Size=emitting(Size),
-    SpaceToDepth=partial(_blocks, functions.SpaceToDepthLayer),
+    SpaceToDepth=lambda node: _blocks(functions.SpaceToDepthLayer, node),
     Squeeze=emitting(Squeeze),
     Tile=emitting(Tile),
     Transpose=lambda node: node.emit(functions.Permute(node.get_list("perm", int, None))),

@@ -8,7 +8,7 @@ from arm_compute_py.core.data_types import INT64, INTEGER_TYPES
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernels.expression import ADD, Operation, cast, compare, select
 from arm_compute_py.core.view import View, inverse_order
-from arm_compute_py.graph.importers.functions import selection
+from arm_compute_py.graph.importers.functions import selection, shapes
 from arm_compute_py.graph.importers.functions.base import (
     NUMBER_TYPES,
     Movement,
@@ -146,7 +146,7 @@ class ReverseSequence(Movement):
         require_types(INTEGER_TYPES, lengths=lengths)
         leading = checked_axes((self.seq_dim, self.batch_dim), x.rank)
         order = [*leading, *(axis for axis in range(x.rank) if axis not in leading)]
-        result = shared.ReverseSequence().lower(program, x.permute(order), program.compute(cast(lengths, INT64)))
+        result = shapes.ReverseSequence().lower(program, x.permute(order), program.compute(cast(lengths, INT64)))
         return result.permute(inverse_order(order))
 
 
