@@ -273,6 +273,20 @@ def test_the_kernels_inside_a_composed_one_are_tuned(opencl, file):
     assert {kernel.signature for kernel in report.kernels} <= planned
 
 
+def test_what_was_found_before_an_interrupt_is_saved(file, monkeypatch):
+    emit = CpuRepeat.emit
+
+    def emit_until_interrupted(variant, kernel, planner):
+        if variant.times == 6:
+            raise KeyboardInterrupt
+        emit(variant, kernel, planner)
+
+    monkeypatch.setattr(CpuRepeat, "emit", emit_until_interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        acl.tune(Repeat(), X, context=counting(acl.Context(tuner_file=file)))
+    assert chosen(acl.Context(tuner_file=file)) == "repeat(times=4)"
+
+
 def test_forced_variants_win_and_are_not_tuned(tuned_file):
     assert chosen(acl.Context(tuner_file=tuned_file, variants=["repeat(times=6)"])) == "repeat(times=6)"
     context = acl.Context(tuner_file=tuned_file, variants=["repeat"])

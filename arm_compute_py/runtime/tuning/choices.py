@@ -27,21 +27,30 @@ def alternatives(variant: AnyVariant, kernel: Kernel, device: Device) -> Iterato
 
 
 def checked_names(names: str | Iterable[str]) -> frozenset[str]:
-    """Their methods and parameters must exist. Which values a parameter may take depends on the kernel."""
+    """Their methods and parameters must exist."""
     listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
     for name in listed:
         require_instance("a name in variants", name, str)
         method, _, settings = name.partition("(")
         known = [variant for family in all_families() for variant in family.variants]
         require_choice("a method in variants", method, sorted({variant.method for variant in known}))
-        parameters = {field.name for variant in known if variant.method == method for field in fields(variant)}
+        related = [variant for variant in known if variant.method == method]
+        parameters = {field.name for variant in related for field in fields(variant)}
         if "setting" in parameters:  # a user's kernel names its own
             continue
         if not re.fullmatch(r"\w+(\(\w+=.*\))?", name):
             raise Error(f"variants has {name!r}, expected a method or a full name, such as 'winograd(tile=2)'")
-        for parameter in re.findall(r"([^,=]+)=", settings):
+        for parameter, value in re.findall(r"([^,=]+)=(\([^)]*\)|[^,)]*)", settings):
             require_choice(f"a parameter of {method} in variants", parameter, sorted(parameters))
+            _check_value(related, parameter, value)
     return frozenset(listed)
+
+
+def _check_value(related: Sequence[AnyVariant], parameter: str, value: str) -> None:
+    """A parameter that tells a table's entries apart has only their values. Those of others depend on the kernel."""
+    listed = {str(found) for variant in related if (found := getattr(variant, parameter, None)) is not None}
+    if len(listed) > 1:
+        require_choice(f"{parameter} of {related[0].method} in variants", value, sorted(listed))
 
 
 def named_variant(names: Set[str], ranked: Sequence[AnyVariant], kernel: Kernel, device: Device) -> AnyVariant | None:

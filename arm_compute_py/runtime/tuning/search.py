@@ -48,6 +48,8 @@ class Search:
         """Seconds, by variant."""
         self.discarded: dict[str, str] = {}
         """Reasons, by variant."""
+        self.has_started = False
+        """Whether a candidate has had its whole trial."""
         self._candidates = self._untried_candidates()
         self._next = next(self._candidates, None)
 
@@ -63,10 +65,6 @@ class Search:
     @cached_property
     def _expected_trials(self) -> int:
         return len(self._ranked) + sum(1 for _ in self._alternatives_of(self._ranked))
-
-    @property
-    def has_started(self) -> bool:
-        return bool(self.timings)
 
     @property
     def is_forced(self) -> bool:
@@ -89,6 +87,7 @@ class Search:
                     self.best, best = variant, candidate
             except Error as error:
                 self.discarded[variant.name] = str(error)
+            self.has_started = True
             self._next = next(self._candidates, None)
             yield
 

@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from numbers import Real
 from statistics import fmean, median
 from typing import Any
@@ -70,13 +71,20 @@ class _Tuner:
         weights = dict(sorted(weights.items(), key=lambda item: -item[1]))
         confirmation_seconds = CONFIRMATION_DUELS * MODES[self._mode].duel_seconds
         reserve = max(confirmation_seconds, 2 * MIN_ROUNDS * sum(profiles[-1].values()))
-        self._search(weights, self._started + max(self._budget - reserve, self._budget / 2))
+        keep_winners = partial(self._keep_winners, run_defaults, weights, min(confirmation_seconds, self._budget / 2))
+        try:
+            self._search(weights, self._started + max(self._budget - reserve, self._budget / 2))
+            return keep_winners()
+        except KeyboardInterrupt:
+            keep_winners()  # which a second one stops
+            raise
 
-        # A variant that wins alone, with its weights in the cache, may lose among the other layers.
+    def _keep_winners(self, run_defaults: Callable[[], Profile], weights: Profile, seconds: float) -> TuningReport:
+        """A variant that wins alone, with its weights in the cache, may lose among the other layers."""
         winners = {key: search.best for key, search in self._searches.items() if search.has_started}
         earlier = {key: search.earlier or search.default for key, search in self._searches.items()}
         run_winners = self._link(earlier | winners)
-        defaults, tuned = in_turns([run_defaults, run_winners], min(confirmation_seconds, self._budget / 2))
+        defaults, tuned = in_turns([run_defaults, run_winners], seconds)
         kernels = [self._conclude(key, _times(defaults, key), _times(tuned, key)) for key in weights]
 
         entries = {kernel.signature: _entry(kernel) for kernel in kernels if kernel.signature in winners}
