@@ -223,7 +223,7 @@ def test_graphs_that_nest_too_deep_are_refused():
 
 
 def test_a_loop_that_never_ends(monkeypatch):
-    monkeypatch.setattr("arm_compute_py.graph.importers.onnx.operators.control.MAX_ITERATIONS", 50)
+    monkeypatch.setattr("arm_compute_py.graph.importers.functions.control.MAX_ITERATIONS", 50)
     loop = node("Loop", "- - x", body=body("i go state", "go state"))
     with pytest.raises(acl.Error, match="not ended within the limit of 50"):
         backend.run_model(make_model([loop], {"x": (2,)}), normal(2))
