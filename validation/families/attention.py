@@ -34,9 +34,9 @@ def cached_attention(
     all_values = cache[:, :, 1].reshape(blocks, shared, 64, depth)
     for key, value, position in zip(keys.astype(np.float16), values.astype(np.float16), positions, strict=True):
         all_keys[position // 64, :, position % 64], all_values[position // 64, :, position % 64] = key, value
-    by_head = (array.swapaxes(0, 1).reshape(1, shared, -1, depth) for array in (all_keys, all_values))
+    keys, values = (array.swapaxes(0, 1).reshape(1, shared, -1, depth) for array in (all_keys, all_values))
     visible = np.arange(64 * blocks) <= positions[:, None]
-    output = attention(Attention(scale=layer.scale), queries.swapaxes(0, 1)[None], *by_head, mask=visible)
+    output = attention(Attention(scale=layer.scale), queries.swapaxes(0, 1)[None], keys, values, visible)
     updated = np.stack([array.reshape(blocks, shared, -1) for array in (all_keys.mT, all_values)], axis=2)
     return replace(output, values=output.values[0].swapaxes(0, 1)), exact(updated.astype(np.float16))
 
