@@ -8,7 +8,7 @@ axis, and slicing or permuting their other axes works as for any type. `TensorIn
     graph.constant(View.adopting(weights.numpy()))         # no copy either
 
 A Function's `lower` sees blocks only in the operands that its `block_operands` names. There `view.block_format` is the
-format, `view.info.shape` counts numbers, and `view.as_bytes()` is what kernels take.
+format, `view.info.shape` counts numbers, and `view.as_bytes()` is what kernels take. It sees others decoded to float32.
 """
 
 from dataclasses import dataclass

@@ -14,6 +14,7 @@ from arm_compute_py.core.errors import Error, naming, require_instance
 from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.core.view import View
+from arm_compute_py.runtime.block_operands import decoded
 from arm_compute_py.runtime.context import Context, given_or_default
 from arm_compute_py.runtime.layer import Layer
 from arm_compute_py.runtime.narrow_operands import (
@@ -38,7 +39,7 @@ class Function(ABC):
     """An operator and its attributes. A subclass is a frozen dataclass that defines `lower`.
 
     Quantized and 16-bit float operands stand for float32, and the results are rounded to the type of the first operand,
-    unless `output_quantization` or `output_dtype` say otherwise.
+    unless `output_quantization` or `output_dtype` say otherwise. An operand of a block format counts as float32.
     """
 
     narrow_types: ClassVar[str] = "widen"
@@ -47,7 +48,7 @@ class Function(ABC):
     type get its quantization. With "own" it sees to everything itself."""
 
     block_operands: ClassVar[tuple[str, ...]] = ()
-    """The operands that `lower` sees as blocks, if they have a block format."""
+    """The operands that `lower` sees as blocks, if they have a block format. Others are decoded to float32."""
 
     is_foldable: ClassVar[bool] = True
     """Whether its results for constant operands may be computed ahead, on the CPU."""
@@ -133,12 +134,11 @@ class Function(ABC):
         program.layer = name or kind
         with naming(f"{kind} {name!r}" if name else kind):
             _check_operands(type(self), inputs)
-            for index, view in enumerate(inputs):
-                if isinstance(view, View) and view.dtype.names:
-                    operand = _operand_name(type(self), index)
-                    if operand not in self.block_operands:
-                        raise Error(f"{operand} is {view.info}, expected no block format")
-            return self._lower_any_types(program, cast(Sequence[View | None], inputs))
+            operands = cast(list[View | None], list(inputs))
+            for index, view in enumerate(operands):
+                if view and view.dtype.names and _parameter(type(self), index).name not in self.block_operands:
+                    operands[index] = decoded(program, view)
+            return self._lower_any_types(program, operands)
 
     def default_quantization(self, dtype: DataType) -> QuantizationInfo | None:
         """Of a result of that integer type, where the first operand's would not suit its range."""
@@ -202,9 +202,13 @@ def _parameters(kind: type[Function]) -> list[inspect.Parameter]:
     return list(inspect.signature(kind.lower).parameters.values())[2:]
 
 
-def _operand_name(kind: type[Function], index: int) -> str:
+def _parameter(kind: type[Function], index: int) -> inspect.Parameter:
     parameters = _parameters(kind)
-    parameter = parameters[min(index, len(parameters) - 1)]
+    return parameters[min(index, len(parameters) - 1)]
+
+
+def _operand_name(kind: type[Function], index: int) -> str:
+    parameter = _parameter(kind, index)
     return f"{parameter.name}[{index}]" if parameter.kind is parameter.VAR_POSITIONAL else parameter.name
 
 

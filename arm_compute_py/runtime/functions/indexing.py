@@ -14,6 +14,7 @@ from arm_compute_py.core.kernels.expression import MULTIPLY, Operation, cast
 from arm_compute_py.core.kernels.gather import GatherKernel, ScatterKernel, out_of_range_message
 from arm_compute_py.core.narrow import Twin
 from arm_compute_py.core.view import Constant, View
+from arm_compute_py.runtime.block_operands import decoded, decoded_bytes
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions.checks import checked_axis, require_rank, require_shape, require_types
 from arm_compute_py.runtime.functions.movement import empty_moved
@@ -85,7 +86,9 @@ def _checked_batch(batch_dims: int, limit: int, x: View, indices: View) -> int:
     if not isinstance(batch_dims, int) or not 0 <= batch_dims <= limit:
         raise Error(f"batch_dims is {batch_dims!r}, expected an integer from 0 to {limit}")
     if x.shape[:batch_dims] != indices.shape[:batch_dims]:
-        raise Error(f"x has shape {x.shape} and indices {indices.shape}, expected the first {batch_dims} axes alike")
+        raise Error(
+            f"x has shape {x.info.shape} and indices {indices.shape}, expected the first {batch_dims} axes alike"
+        )
     return batch_dims
 
 
@@ -108,11 +111,14 @@ def _reached_part(x: View, indices: View, axis: int) -> View:
 class Gather(GatheringFunction):
     """The slices of x along `axis` that `indices` name, as NumPy's `take`: their shape replaces that axis.
 
-    x has any type, and the indices any integer type. The first `batch_dims` axes of both are shared.
+    x has any type, and the indices any integer type. The first `batch_dims` axes of both are shared. Of a block
+    format, only the rows that are taken are decoded.
 
     A negative index counts from the end, and one out of range raises an `Error`. On OpenCL a run waits for the
     device to learn that. With `out_of_range="zero"`, as in ACL, both give zeros, and nothing waits.
     """
+
+    block_operands = ("x",)
 
     axis: int = 0
     batch_dims: int = 0
@@ -120,6 +126,11 @@ class Gather(GatheringFunction):
     def lower(self, program: Program, x: View, indices: View) -> View:
         axis = checked_axis(self.axis, x.rank)
         batch = _checked_batch(self.batch_dims, min(axis, indices.rank), x, indices)
+        if x.block_format and axis < x.rank - 1:
+            return decoded_bytes(program, self._take(program, x.as_bytes(), indices, axis, batch), x.block_format)
+        return self._take(program, decoded(program, x), indices, axis, batch)
+
+    def _take(self, program: Program, x: View, indices: View, axis: int, batch: int) -> View:
         if self.strict and indices.rank == 0 and isinstance(indices.storage, Constant):
             self.kernel_indices(Program(), indices[None], [x.shape[axis]])
             return x.move_axis(axis, 0)[indices.value.item()]

@@ -5,10 +5,12 @@ from typing import ClassVar
 
 from numpy.typing import DTypeLike
 
+from arm_compute_py.core.block_formats import block_format
 from arm_compute_py.core.data_types import FLOAT32, INTEGER_TYPES, DataType, data_type
 from arm_compute_py.core.errors import Error, require_choice
 from arm_compute_py.core.kernels.expression import Operation, cast
 from arm_compute_py.core.view import View
+from arm_compute_py.runtime.block_operands import decoded, encoded
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions.checks import require_types
 from arm_compute_py.runtime.program import Program
@@ -150,9 +152,11 @@ class Cast(Function):
     | an integer, from a float | rounded toward zero and saturated, and 0 for NaN |
     | a float | the nearest, and from a tie the even one |
     | bool | whether x is not zero |
+    | a [block format](ggml.md), such as "q4_0" | the last axis, encoded |
     """
 
     narrow_types = "own"
+    block_operands = ("x",)
 
     dtype: DTypeLike
     _: KW_ONLY
@@ -162,7 +166,11 @@ class Cast(Function):
         require_choice("policy", self.policy, POLICIES)
         if self.dtype is None:
             raise Error("dtype is None, expected a data type")
-        return program.compute(cast(x, data_type(self.dtype), saturate=self.policy == "saturate"))
+        if blocks := block_format(self.dtype):
+            if x.block_format == blocks:
+                return x
+            return encoded(program, program.compute(cast(decoded(program, x), FLOAT32)), blocks)
+        return program.compute(cast(decoded(program, x), data_type(self.dtype), saturate=self.policy == "saturate"))
 
 
 class DepthConvertLayer(Cast):
