@@ -5,14 +5,14 @@ They are read rather than mapped, since a mapped file that is overwritten change
 
 import os
 import weakref
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from arm_compute_py.core.data_types import Array
+from arm_compute_py.core.data_types import Array, DataType
 from arm_compute_py.core.errors import Error
-from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.core.view import Constant
 
 # Less than this is not worth a second visit to the file.
@@ -28,13 +28,15 @@ class WeightFile:
         weakref.finalize(self, os.close, self._descriptor)
         self._first_version = self._version()
 
-    def read(self, start: int, nbytes: int) -> Array:
-        contents = np.empty(nbytes, np.uint8)
-        done = 0
+    def read(self, *runs: range) -> Array:
+        """The bytes at those places, end to end."""
+        contents = np.empty(sum(map(len, runs)), np.uint8)
+        unread = contents.data
         try:
-            while done < nbytes and (count := os.preadv(self._descriptor, [contents[done:].data], start + done)):
-                done += count
-            if done < nbytes or self._version() != self._first_version:
+            for run in runs:
+                while run and (count := os.preadv(self._descriptor, [unread[: len(run)]], run.start)):
+                    run, unread = run[count:], unread[count:]
+            if unread or self._version() != self._first_version:
                 raise Error(f"{self._name} has been written to since it was loaded: load it again")
         except OSError as error:
             raise Error(f"cannot read the weights in {self._name}: {error.strerror}") from error
@@ -46,21 +48,24 @@ class WeightFile:
 
 
 class StoredConstant(Constant):
-    """Its bytes are read when first needed, and again after each `release`."""
+    """Its bytes are read when first needed, and again after a `release`, unless some plan still holds them."""
 
-    def __init__(self, file: WeightFile, start: int, info: TensorInfo) -> None:
-        self.nbytes = info.nbytes
-        self._dtype = info.dtype
+    def __init__(self, file: WeightFile, runs: Sequence[range], dtype: DataType) -> None:
+        self.nbytes = sum(map(len, runs))
+        self._dtype = dtype
         self._file: WeightFile | None = file
-        self._start = start
+        self._runs = runs
         self._contents: Array | None = None
+        self._last_read: weakref.ref[Array] | None = None
 
     @property
     def array(self) -> Array:  # type: ignore[override]
-        contents = self._contents
+        contents = self._last_read() if self._last_read else None
         if contents is None:
             assert self._file
-            contents = self._contents = self._file.read(self._start, self.nbytes).view(self._dtype)
+            contents = self._file.read(*self._runs).view(self._dtype)
+            self._last_read = weakref.ref(contents)
+        self._contents = contents
         return contents
 
     def release(self) -> None:

@@ -42,7 +42,8 @@ def read_constant(tensor: Any, folder: Path | None, raw_data: RawData | None = N
         return View.adopting(_read_array(tensor, folder))
     info = TensorInfo(tensor.dims, element_type(tensor.data_type))
     _require_size(info, raw_data.nbytes)
-    return replace(View.of_info(info), storage=StoredConstant(raw_data.file, raw_data.start, info))
+    run = range(raw_data.start, raw_data.start + info.nbytes)
+    return replace(View.of_info(info), storage=StoredConstant(raw_data.file, [run], info.dtype))
 
 
 def _is_whole_and_inside(tensor: Any) -> bool:
