@@ -9,10 +9,12 @@ from arm_compute_py.core.banding import Banding
 from arm_compute_py.core.cpu_info import cpu_features, level2_cache_bytes
 from arm_compute_py.core.kernel import Command, KernelT, Variant
 from arm_compute_py.core.library import NATIVE_FOLDER, Library, ffi
-from arm_compute_py.core.window import Window, ceil_div
+from arm_compute_py.core.window import Window, ceil_div, round_up
 
 # Below this many cycles, handing a piece to another core costs more than it saves.
 MIN_PIECE_CYCLES = 4_000
+# A signal is noticed between pieces, so none should take much over a tenth of a second.
+MAX_PIECE_CYCLES = 400_000_000
 # Several pieces for each worker let the fast ones take over from the slow.
 PIECES_PER_THREAD = 4
 # In the order of C's `Product`.
@@ -68,7 +70,8 @@ class CpuDevice:
         """
         whole = Window.covering(rows, columns)
         count = min(int(cycles // self.min_piece_cycles), self.threads * pieces_per_thread)
-        if self.threads == 1 or count < 2:
+        count = max(count if self.threads > 1 else 1, self.fewest_pieces(cycles))
+        if count < 2:
             return [whole]
         if count > self.threads:
             count -= count % self.threads
@@ -78,6 +81,10 @@ class CpuDevice:
             return [piece for band in bands for piece in band.split_rows(self._cross_parts(count, bands), row_step)]
         bands = whole.split_rows(self._even_parts(count, ceil_div(rows, row_step)), row_step)
         return [piece for band in bands for piece in band.split_columns(self._cross_parts(count, bands), column_step)]
+
+    def fewest_pieces(self, cycles: float) -> int:
+        """For work that long to be interrupted promptly. Several are a multiple of the threads."""
+        return 1 if cycles <= MAX_PIECE_CYCLES else round_up(int(cycles // MAX_PIECE_CYCLES) + 1, self.threads)
 
     def _even_parts(self, wanted: int, available: int) -> int:
         """With few steps to go round, one piece for each leaves less to chance than pieces of uneven size."""

@@ -4,12 +4,12 @@ import ctypes
 import math
 import os
 import platform
-import subprocess
 import sys
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from arm_compute_py.core import sysctl
 from arm_compute_py.core.errors import Error, require_choice
 from arm_compute_py.core.library import manifest
 
@@ -49,24 +49,26 @@ def cpu_features() -> frozenset[str]:
     if platform.machine() in ("aarch64", "arm64"):
         return frozenset({"asimd", *_arm_features()})  # every 64-bit Arm application core has NEON
     if sys.platform == "darwin":
-        return frozenset(_sysctl("machdep.cpu.features", "machdep.cpu.leaf7_features").lower().split())
+        listed = f"{sysctl.text('machdep.cpu.features')} {sysctl.text('machdep.cpu.leaf7_features')}"
+        return frozenset(listed.lower().split())
     return frozenset(_cpuinfo_field("flags").split())
 
 
 def _arm_features() -> list[str]:
     if sys.platform == "darwin":
-        listed = _sysctl("hw.optional.arm")
-        return [name for name, (_, _, feature) in ARM_FEATURES.items() if f"FEAT_{feature}: 1" in listed]
-    read_word = ctypes.CDLL(None).getauxval
-    return [name for name, (word, bit, _) in ARM_FEATURES.items() if read_word(word) >> bit & 1]
+        return [
+            name for name, (*_, feature) in ARM_FEATURES.items() if sysctl.number(f"hw.optional.arm.FEAT_{feature}")
+        ]
+    return [name for name, (word, bit, _) in ARM_FEATURES.items() if _auxiliary_word(word) >> bit & 1]
 
 
-def _sysctl(*names: str) -> str:
-    return subprocess.run(["sysctl", *names], capture_output=True, text=True, check=False).stdout
+def _auxiliary_word(word: int) -> int:
+    return int(ctypes.CDLL(None).getauxval(ctypes.c_ulong(word)))
 
 
 def cpu_name() -> str:
-    return _cpuinfo_field("model name") or _cpuinfo_field("Model") or platform.machine()
+    listed = _cpuinfo_field("model name") or _cpuinfo_field("Model")
+    return listed or sysctl.text("machdep.cpu.brand_string") or platform.machine()
 
 
 def supported_instruction_sets() -> list[str]:
@@ -91,20 +93,29 @@ def allowed_cores() -> list[int]:
     return list(range(os.cpu_count() or 1))
 
 
+def fast_cores() -> list[int]:
+    """Those that are allowed, but for any with under half the capacity of the best."""
+    capacities = {core: int(_read(SYSTEM_CPUS / f"cpu{core}/cpu_capacity") or 0) or 1 for core in allowed_cores()}
+    best = max(capacities.values())
+    return [core for core, capacity in capacities.items() if 2 * capacity > best]
+
+
 def default_thread_count() -> int:
-    """One for each allowed physical core, within the CPU quota, and none for cores far slower than the best."""
-    cores = allowed_cores()
-    capacities = {core: int(_read(SYSTEM_CPUS / f"cpu{core}/cpu_capacity") or 1) for core in cores}
-    fast = [core for core in cores if 2 * capacities[core] > max(capacities.values())]
-    physical = {_read(SYSTEM_CPUS / f"cpu{core}/topology/thread_siblings_list") or core for core in fast}
+    """One for each fast physical core, within the CPU quota."""
+    # Apple's first level is its performance cores.
+    if on_macos := sysctl.number("hw.perflevel0.physicalcpu") or sysctl.number("hw.physicalcpu"):
+        return on_macos
+    physical = {_read(SYSTEM_CPUS / f"cpu{core}/topology/thread_siblings_list") or core for core in fast_cores()}
     return math.ceil(min(len(physical), _cpu_quota()))
 
 
 @cache
 def level2_cache_bytes() -> int:
-    """Of the last core, which on Arm's mixed designs is a big one."""
+    """A big core's share. On Arm's mixed designs the last core is a big one."""
+    if sharers := sysctl.number("hw.perflevel0.cpusperl2"):
+        return sysctl.number("hw.perflevel0.l2cachesize") // sharers
     size = _read(SYSTEM_CPUS / f"cpu{allowed_cores()[-1]}/cache/index2/size")
-    return int(size[:-1]) * 1024 if size.endswith("K") else 512 * 1024
+    return int(size[:-1]) * 1024 if size.endswith("K") else sysctl.number("hw.l2cachesize") or 512 * 1024
 
 
 def require_memory(subject: str, nbytes: int) -> None:
@@ -118,7 +129,7 @@ def memory_bytes() -> int:
     """The machine's, or the tightest limit of this process's control groups."""
     files = [*(group / "memory.max" for group in _control_groups()), CONTROL_GROUPS / "memory/memory.limit_in_bytes"]
     limits = [int(limit) for limit in map(_read, files) if limit.isdigit()]
-    return min([os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), *limits])
+    return min([sysctl.number("hw.memsize") or os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), *limits])
 
 
 def _control_groups() -> list[Path]:

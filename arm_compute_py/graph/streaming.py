@@ -1,6 +1,5 @@
 """Networks that remember: some of their outputs are the next run's inputs."""
 
-import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +12,7 @@ from arm_compute_py.core.errors import Error, require_choice, require_instance
 from arm_compute_py.core.tensor_info import Shape, TensorInfo
 from arm_compute_py.graph.network import Network, NetworkOptions, by_name
 from arm_compute_py.graph.nodes import Model, Value
+from arm_compute_py.runtime.locks import ProcessLock
 from arm_compute_py.runtime.plan import Plan
 from arm_compute_py.runtime.tensor import Tensor, as_operand
 
@@ -45,7 +45,7 @@ class StreamingNetwork(Network):
         self._returned = dict.fromkeys(model.outputs)
         self._first = {name: source.first for name, source in carried.items()}
         self._state: dict[str, Any] = dict(self._first)
-        self._lock = threading.Lock()
+        self._lock = ProcessLock()
         if self._only_plan:
             for name in carried:
                 self._require_fit(name, self._only_plan.outputs[_next(name)])
@@ -66,19 +66,19 @@ class StreamingNetwork(Network):
             require_choice("the name of a state", name, self._first)
             chosen[name] = np.array(as_operand(value, f"state {name!r}"))
             self._require_fit(name, chosen[name])
-        with self._lock:
+        with self._lock.here:
             self._state = self._first | chosen
 
     def fork(self) -> Self:
         twin = super().fork()
-        twin._state, twin._lock = dict(self._first), threading.Lock()
+        twin._state, twin._lock = dict(self._first), ProcessLock()
         return twin
 
     def run(self, inputs: Any, *, out: Any = None) -> dict[str, Any]:
         """A run that fails leaves the state as it was."""
         if out is not None:
             out = dict(zip(self._returned, by_name("output", out, self._returned, required=False), strict=True))
-        with self._lock:
+        with self._lock.here:
             results = super().run(inputs, out=out)
             state = {name: results.pop(_next(name)) for name in self._state}
             if not self._only_plan:
@@ -96,7 +96,7 @@ class StreamingNetwork(Network):
         return super().__getstate__() | {"_state": arrays, "_lock": None}
 
     def __setstate__(self, state: dict[str, object]) -> None:
-        super().__setstate__(state | {"_lock": threading.Lock()})
+        super().__setstate__(state | {"_lock": ProcessLock()})
 
     def _operands(self, inputs: Any) -> list[Any]:
         """The state stays on the device for as long as the inputs do."""

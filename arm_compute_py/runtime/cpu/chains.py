@@ -134,7 +134,8 @@ class _Chain:
         last = self.members[-1]
         steps: list[tuple[int, ...]] = []
         pieces = []
-        for share in Window.covering(last.images * last.lines, 1).split_rows(self.device.threads):
+        shares = max(self.device.threads, self.device.fewest_pieces(sum(member.cycles for member in self.members)))
+        for share in Window.covering(last.images * last.lines, 1).split_rows(shares):
             first = len(steps)
             for image in range(share.row_begin // last.lines, (share.row_end - 1) // last.lines + 1):
                 begin, end = (

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any, Protocol, TypeAlias
 
-from arm_compute_py.core.cpu_info import allowed_cores, default_thread_count
+from arm_compute_py.core.cpu_info import allowed_cores, default_thread_count, fast_cores
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.library import ffi, native_module
 from arm_compute_py.core.view import View
@@ -37,7 +37,7 @@ class NativeScheduler:
 
     def __init__(self, threads: int, cores: Sequence[int] = ()) -> None:
         self.threads = threads
-        self._pool = native_module("replay").Pool(threads, cores) if threads > 1 else None
+        self._pool = native_module("replay").Pool(threads, _affinities(threads, cores)) if threads > 1 else None
 
     def link(self, commands: Sequence[LinkedCommand], scratch_pitch: int) -> Stage[Slots]:
         return NativeStage(commands, self._pool, scratch_pitch)
@@ -157,6 +157,14 @@ def choose_scheduler(threads: int | None, cores: Sequence[int] | None, run_piece
     if cores is not None:
         raise Error("cores pins the library's own workers, and a scheduler replaces them: expected one or the other")
     return UserScheduler(threads, run_pieces)
+
+
+def _affinities(threads: int, cores: Sequence[int]) -> list[list[int]]:
+    """The cores that each worker keeps to. One that mostly sleeps would otherwise be woken on a slow core."""
+    if cores:
+        return [[core] for core in cores]
+    fast = fast_cores()
+    return [fast] if threads <= len(fast) < len(allowed_cores()) else []
 
 
 def _address(pointer: Any) -> int:

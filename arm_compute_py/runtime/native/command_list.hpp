@@ -1,7 +1,6 @@
 // Replay of CPU commands. Python has made every decision: this only hands out pieces and waits.
 #pragma once
 
-#include <functional>
 #include <vector>
 
 #include "api/call.h"
@@ -14,19 +13,32 @@ struct Outcome {
     size_t command = 0;
 };
 
+// What may interrupt a replay.
+class Signals {
+public:
+    // The calling thread runs it between its pieces, and while it waits for the pool. It may throw, to
+    // cancel.
+    virtual void handle() = 0;
+    // On any thread. That one may hold the pool, and its handler may be waiting for this replay.
+    virtual bool are_being_handled() const = 0;
+
+protected:
+    ~Signals() = default;
+};
+
 class CommandList {
 public:
     // The argument block must outlive the list. The pieces may run in any order, or at once.
     void append(Kernel kernel, const void *arguments, const std::vector<Window> &pieces);
-    size_t size() const { return ends_.size(); }
+    size_t piece_count() const { return calls_.size(); }
 
     struct Memory {
         const uintptr_t *slots;
         uintptr_t scratch, scratch_pitch;
     };
 
-    // With no pool, everything runs on the calling thread. `after_command` may throw, to cancel the rest.
-    Outcome replay(const Memory &memory, Pool *pool, const std::function<void()> &after_command) const;
+    // With no pool, everything runs on the calling thread. With `seconds`, appends each command's time.
+    Outcome replay(const Memory &memory, Pool *pool, Signals &signals, std::vector<double> *seconds) const;
 
 private:
     struct Call {
@@ -34,6 +46,8 @@ private:
         const void *arguments;
         Window window;
     };
+
+    struct Run;
 
     std::vector<Call> calls_;
     std::vector<uint32_t> ends_; // of each command's calls

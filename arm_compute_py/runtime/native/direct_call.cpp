@@ -1,15 +1,13 @@
 #include "direct_call.hpp"
 
 #include <algorithm>
-#include <chrono>
+
+#include "interpreter.hpp"
 
 namespace acl {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using NumPy = py::detail::npy_api;
-
-constexpr auto signal_interval = std::chrono::milliseconds(50);
 
 const py::detail::PyArray_Proxy &fields_of(py::handle array) { return *py::detail::array_proxy(array.ptr()); }
 uintptr_t address_of(py::handle array) { return reinterpret_cast<uintptr_t>(fields_of(array).data); }
@@ -64,26 +62,6 @@ private:
 };
 
 } // namespace
-
-Outcome replay_without_gil(const CommandList &list, const CommandList::Memory &memory, Pool *pool,
-                           std::vector<double> *seconds) {
-    py::gil_scoped_release release;
-    if (list.size() == 1 && !seconds) // nothing to cancel, and even reading the clock shows in a tiny layer
-        return list.replay(memory, pool, [] {});
-    Clock::time_point previous = Clock::now(), checked = previous;
-    auto after_command = [&] {
-        const Clock::time_point now = Clock::now();
-        if (seconds)
-            seconds->push_back(std::chrono::duration<double>(now - std::exchange(previous, now)).count());
-        if (now - checked > signal_interval) {
-            checked = now;
-            py::gil_scoped_acquire acquire;
-            if (PyErr_CheckSignals() != 0)
-                throw py::error_already_set();
-        }
-    };
-    return list.replay(memory, pool, std::ref(after_command));
-}
 
 py::cpp_function make_direct_call(py::object list, py::object pool, uintptr_t scratch_pitch,
                                   py::function on_failure, std::vector<Port> inputs,

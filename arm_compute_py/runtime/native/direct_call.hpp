@@ -1,4 +1,4 @@
-// Replay for a caller in Python.
+// A layer's usual run, with no Python in it.
 #pragma once
 
 #include <pybind11/numpy.h>
@@ -6,16 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "command_list.hpp"
-
 namespace acl {
 
 namespace py = pybind11;
-
-// Other threads run meanwhile, and a signal stops it between commands. With `seconds`, appends each one's
-// time.
-Outcome replay_without_gil(const CommandList &list, const CommandList::Memory &memory, Pool *pool,
-                           std::vector<double> *seconds);
 
 using Port = std::pair<std::vector<py::ssize_t>, py::dtype>;
 

@@ -110,13 +110,14 @@ void LaunchList::enqueue_one(size_t index, Handle queue, const std::vector<Buffe
           "clEnqueueNDRangeKernel", index);
 }
 
-std::vector<Handle> LaunchList::enqueue(Handle queue, const std::vector<BufferSlot> &slots,
-                                        bool with_events) {
-    std::vector<Handle> events(with_events ? launches_.size() : 0);
+std::vector<Handle> LaunchList::enqueue(Handle queue, const std::vector<BufferSlot> &slots, bool with_events,
+                                        size_t begin, size_t end) {
+    end = std::min(end, launches_.size());
+    std::vector<Handle> events;
     std::lock_guard lock(mutex_);
-    for (size_t index = 0; index < launches_.size(); index++) {
-        enqueue_one(index, queue, slots, with_events ? &events[index] : nullptr);
-        if (index + 1 == launches_.size() || (flush_interval_ && (index + 1) % flush_interval_ == 0))
+    for (size_t index = begin; index < end; index++) {
+        enqueue_one(index, queue, slots, with_events ? &events.emplace_back() : nullptr);
+        if (index + 1 == end || (flush_interval_ && (index + 1) % flush_interval_ == 0))
             check(api_.flush(queue), "clFlush", index);
     }
     return events;

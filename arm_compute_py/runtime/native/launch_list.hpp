@@ -67,8 +67,10 @@ public:
     // One argument: a buffer that starts at the offset.
     void bind_buffer(uint32_t index, size_t slot, int64_t offset, size_t size);
 
-    // With `with_events`, gives an event for each launch, which the caller must release.
-    std::vector<Handle> enqueue(Handle queue, const std::vector<BufferSlot> &slots, bool with_events);
+    // The launches in [begin, end). With `with_events`, gives an event for each launch, which the caller must
+    // release.
+    std::vector<Handle> enqueue(Handle queue, const std::vector<BufferSlot> &slots, bool with_events,
+                                size_t begin, size_t end);
 
 private:
     struct Binding {

@@ -8,6 +8,7 @@
 
 #include "command_list.hpp"
 #include "direct_call.hpp"
+#include "interpreter.hpp"
 #include "launch_list.hpp"
 
 namespace py = pybind11;
@@ -44,19 +45,22 @@ py::object replay(const CommandList &list, Pool *pool, const py::tuple &arrays, 
 }
 
 std::vector<Handle> enqueue(LaunchList &list, Handle queue,
-                            const std::vector<std::pair<Handle, int64_t>> &buffers, bool with_events) {
+                            const std::vector<std::pair<Handle, int64_t>> &buffers, bool with_events,
+                            size_t begin, size_t end) {
     std::vector<BufferSlot> slots;
     for (const auto &[buffer, offset] : buffers)
         slots.push_back({buffer, offset});
-    py::gil_scoped_release release;
-    return list.enqueue(queue, slots, with_events);
+    const ReleasedGil released;
+    return list.enqueue(queue, slots, with_events, begin, end);
 }
 
-// A RuntimeError whose arguments are the call, its status and the launch's index.
-void translate_opencl_error(std::exception_ptr thrown) {
+void translate_error(std::exception_ptr thrown) {
     try {
         std::rethrow_exception(thrown);
+    } catch (const ThreadError &error) {
+        py::set_error(py::module_::import("arm_compute_py.core.errors").attr("Error"), error.what());
     } catch (const OpenClError &error) {
+        // Python knows which layer the launch belongs to.
         PyErr_SetObject(PyExc_RuntimeError, py::make_tuple(error.what(), error.status, error.launch).ptr());
     }
 }
@@ -66,14 +70,16 @@ void translate_opencl_error(std::exception_ptr thrown) {
 
 PYBIND11_MODULE(replay, module) {
     using namespace acl;
-    py::class_<Pool>(module, "Pool").def(py::init<int, std::vector<int>>());
+    note_main_thread();
+    py::register_local_exception_translator(translate_error);
+
+    py::class_<Pool>(module, "Pool").def(py::init<int, std::vector<Pool::Cores>>());
     py::class_<CommandList>(module, "CommandList")
         .def(py::init())
         .def("append", append_command)
         .def("replay", replay);
     module.def("direct_call", make_direct_call);
 
-    py::register_local_exception_translator(translate_opencl_error);
     py::class_<OpenClApi>(module, "OpenClApi").def(py::init<std::function<uintptr_t(const std::string &)>>());
     py::class_<LaunchList>(module, "LaunchList")
         .def(py::init<const OpenClApi &, size_t>())

@@ -3,9 +3,12 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <cfenv>
 #include <chrono>
 #include <condition_variable>
+#include <memory>
 #include <optional>
+#include <string>
 #include <system_error>
 #include <thread>
 
@@ -37,12 +40,14 @@ bool pause_or_yield(int &spins) {
     return false;
 }
 
-void pin_to_core([[maybe_unused]] int core) {
+// macOS has no affinity, and places threads by their load.
+void keep_to([[maybe_unused]] const Pool::Cores &cores) {
 #if defined(__linux__)
-    cpu_set_t cores;
-    CPU_ZERO(&cores);
-    CPU_SET(core, &cores);
-    pthread_setaffinity_np(pthread_self(), sizeof cores, &cores);
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    for (const int core : cores)
+        CPU_SET(core, &set);
+    pthread_setaffinity_np(pthread_self(), sizeof set, &set);
 #endif
 }
 
@@ -83,18 +88,19 @@ struct Pool::Team {
             worker.join();
     }
 
-    // Where the system has no thread to spare, the others take that worker's share, and the next turn tries
-    // again.
-    void start(const std::vector<int> &cores) try {
+    void start(const std::vector<Cores> &affinities) try {
         for (size_t worker = workers.size() + 1; worker < shares.size(); worker++) {
-            const int core = cores.empty() ? -1 : cores[worker % cores.size()];
-            workers.emplace_back([this, worker, core] {
-                if (core >= 0)
-                    pin_to_core(core);
+            workers.emplace_back([this, worker, &affinities] {
+                std::fesetenv(FE_DFL_ENV); // not whatever mode the first caller happened to be in
+                if (!affinities.empty())
+                    keep_to(affinities[worker % affinities.size()]);
                 serve(static_cast<int>(worker));
             });
         }
-    } catch (const std::system_error &) {
+    } catch (const std::system_error &error) {
+        throw ThreadError("cannot start thread " + std::to_string(workers.size() + 2) + " of " +
+                          std::to_string(shares.size()) + ": " + error.what() +
+                          "; ask for fewer with threads=");
     }
 
     // Runs this worker's share, then what is left of the others'. A claimed task keeps its stage open,
@@ -138,7 +144,7 @@ struct Pool::Team {
     const int forks = fork_count;
     std::vector<Share> shares;
     std::vector<std::thread> workers;
-    std::recursive_mutex turn_mutex; // recursive, since a signal handler may run a network between stages
+    TurnLock turn_lock;
 
     alignas(128) Task task = nullptr;
     void *closure = nullptr;
@@ -151,7 +157,8 @@ struct Pool::Team {
     std::condition_variable wake;
 };
 
-Pool::Pool(int threads, std::vector<int> cores) : threads_(threads), cores_(std::move(cores)) {}
+Pool::Pool(int threads, std::vector<Cores> affinities)
+    : threads_(threads), affinities_(std::move(affinities)) {}
 
 Pool::~Pool() {
     if (Team *team = team_; team && team->forks == fork_count)
@@ -166,8 +173,11 @@ Pool::Team &Pool::team() {
     return team_.compare_exchange_strong(current, fresh.get()) ? *fresh.release() : *current;
 }
 
-Pool::Turn::Turn(Pool &pool) : team_(pool.team()), lock_(team_.turn_mutex) {
-    team_.start(pool.cores_);
+Pool::Turn::Turn(Pool &pool, const std::function<bool()> &keeps_waiting) : team_(pool.team()) {
+    if (!team_.turn_lock.lock(keeps_waiting))
+        return;
+    lock_ = std::unique_lock(team_.turn_lock, std::adopt_lock);
+    team_.start(pool.affinities_);
     team_.turns++;
     if (team_.sleepers > 0) {
         std::lock_guard lock(team_.sleep_mutex);
@@ -175,7 +185,10 @@ Pool::Turn::Turn(Pool &pool) : team_(pool.team()), lock_(team_.turn_mutex) {
     }
 }
 
-Pool::Turn::~Turn() { team_.turns--; }
+Pool::Turn::~Turn() {
+    if (lock_)
+        team_.turns--;
+}
 
 void Pool::Turn::run(uint32_t begin, uint32_t end, Task task, void *closure) {
     if (team_.task != task || team_.closure != closure) {

@@ -4,6 +4,7 @@ import math
 import struct
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -17,6 +18,7 @@ from arm_compute_py.core.window import ceil_div, round_up
 from arm_compute_py.runtime.backend import Entry
 from arm_compute_py.runtime.opencl.devices import pyopencl, reporting
 from arm_compute_py.runtime.opencl.driver import Driver, native_api
+from arm_compute_py.runtime.opencl.pacing import AwaitedSlots, Pacer
 from arm_compute_py.runtime.opencl.programs import ProgramCache
 
 MAX_INDEX = 2**31 - 1
@@ -38,6 +40,7 @@ class LinkedLaunches:
     ) -> None:
         self._driver = driver
         self._layers = [entry.layer for entry in entries]
+        self._pacer = Pacer(driver, len(entries))
         self._kept_alive: list[object] = []
         flush_interval = EMBEDDED_FLUSH_INTERVAL if driver.device.has_unified_memory else 0
         self._list = native_module("replay").LaunchList(native_api(), flush_interval)
@@ -49,12 +52,15 @@ class LinkedLaunches:
                     self._append(launch, built[launch.source], homes, resident)
 
     def enqueue(self, buffers: Sequence[tuple[Any, int]], seconds: list[float] | None = None) -> None:
-        """Each slot's buffer comes with an offset in bytes. Only with `seconds` does it wait."""
+        """Each slot's buffer comes with an offset in bytes. It may wait only with `seconds` or `AwaitedSlots`."""
         slots = [(buffer.int_ptr, offset) for buffer, offset in buffers]
         if seconds is None:
             try:
+                if self._pacer.is_needed and isinstance(buffers, AwaitedSlots):
+                    self._pacer.run(partial(self._list.enqueue, self._driver.queue.int_ptr, slots, False))
+                    return
                 with self._driver.lock:
-                    self._list.enqueue(self._driver.queue.int_ptr, slots, False)
+                    self._list.enqueue(self._driver.queue.int_ptr, slots, False, 0, len(self._layers))
             except RuntimeError as error:
                 raise self._failure(error) from None
             return
@@ -63,7 +69,7 @@ class LinkedLaunches:
             self._driver.queue.finish()
             events = [
                 pyopencl().Event.from_int_ptr(handle, False)
-                for handle in self._list.enqueue(queue.int_ptr, slots, True)
+                for handle in self._list.enqueue(queue.int_ptr, slots, True, 0, len(self._layers))
             ]
             queue.finish()
             seconds += [(event.profile.end - event.profile.start) * 1e-9 for event in events]
