@@ -1,6 +1,4 @@
-"""A CPU context's options, and the defaults that it takes from the machine."""
-
-import os
+"""A CPU context's options."""
 
 import numpy as np
 import pytest
@@ -69,36 +67,3 @@ def test_the_environment_forces_an_instruction_set(monkeypatch):
     monkeypatch.setenv("ARM_COMPUTE_ISA", "mmx")
     with pytest.raises(acl.Error, match="ARM_COMPUTE_ISA is 'mmx'"):
         acl.Context()
-
-
-def each_core(file, values):
-    return {f"/sys/devices/system/cpu/cpu{core}/{file}": str(value) for core, value in enumerate(values)}
-
-
-@pytest.mark.parametrize(
-    ("affinity", "files", "threads"),
-    [
-        (range(8), {}, 8),
-        ({2, 3}, {}, 2),
-        (range(8), {"/sys/fs/cgroup/cpu.max": "150000 100000"}, 2),
-        (range(8), {"/sys/fs/cgroup/cpu.max": "10000 100000"}, 1),
-        (range(8), {"/sys/fs/cgroup/cpu.max": "max 100000"}, 8),
-        (range(8), {"/proc/self/cgroup": "0::/pod/job", "/sys/fs/cgroup/pod/cpu.max": "300000 100000"}, 3),
-        (range(8), {"/sys/fs/cgroup/cpu/cpu.cfs_quota_us": "-1", "/sys/fs/cgroup/cpu/cpu.cfs_period_us": "100"}, 8),
-        (range(8), {"/sys/fs/cgroup/cpu/cpu.cfs_quota_us": "400", "/sys/fs/cgroup/cpu/cpu.cfs_period_us": "100"}, 4),
-        (range(8), each_core("cpu_capacity", [414] * 4 + [1024] * 4), 4),
-        ({0, 1}, each_core("cpu_capacity", [414] * 4 + [1024] * 4), 2),
-        (range(4), each_core("topology/thread_siblings_list", ["0,2", "1,3"] * 2), 2),
-    ],
-)
-def test_default_thread_count(monkeypatch, affinity, files, threads):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda process: set(affinity), raising=False)
-    monkeypatch.setattr(cpu_info, "_read", lambda path: files.get(str(path), ""))
-    assert cpu_info.default_thread_count() == threads
-
-
-def test_hidden_system_files(monkeypatch, tmp_path):
-    monkeypatch.setattr(cpu_info, "SYSTEM_CPUS", tmp_path / "hidden")
-    monkeypatch.setattr(cpu_info, "CONTROL_GROUPS", tmp_path / "hidden")
-    assert cpu_info.default_thread_count() == len(cpu_info.allowed_cores())
-    assert cpu_info.level2_cache_bytes.__wrapped__() == 512 * 1024

@@ -186,3 +186,18 @@ def test_softmax_of_a_huge_score_and_of_a_fully_masked_row(context):
     scores[0, 18], scores[1] = 1e4, np.finfo(np.float32).min
     result = functions.SoftmaxLayer()(scores, context=context)
     np.testing.assert_allclose(result, [np.eye(19)[18], np.full(19, 1 / 19)], rtol=1e-6)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize(("variant", "groups"), [("gemm", 1), ("winograd", 1), ("depthwise", 32)])
+def test_products_flush_denormals_and_leave_the_callers_mode_alone(variant, groups, threads):
+    context = acl.Context(threads=threads, variants=[variant])
+    if context.backend.device.instruction_set == "portable":
+        pytest.skip("plain C cannot flush denormals")
+    x, weights = np.full((1, 32, 32, 32), 1e30, np.float32), np.full((32, 3, 3, 32 // groups), 1e-40, np.float32)
+    layer = functions.ConvolutionLayer(groups=groups).configure(acl.TensorInfo(x.shape), weights, context=context)
+    assert variant in layer.plan.choices[-1].variant
+    assert not layer.run(x).any()
+    # Both would be zero if the mode had stayed, on this thread or on a worker.
+    doubled = functions.ArithmeticAddition()(np.full(1 << 20, 1e-40, np.float32), 1e-40, context=context)
+    assert doubled.view(np.uint32).min() == (weights * 2).view(np.uint32).max() > 0

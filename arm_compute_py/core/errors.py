@@ -19,7 +19,12 @@ def naming(subject: object) -> Iterator[None]:
         error.args = (f"{subject}: {error}",)
         raise
     except MemoryError as error:
-        raise Error(f"{subject}: out of memory: {error}") from error
+        raise Error(f"{subject}: {out_of_memory(error)}") from error
+
+
+def out_of_memory(error: MemoryError) -> Error:
+    """For hot paths, where `naming` would take too long."""
+    return Error(f"out of memory: {error}")
 
 
 def require_choice(name: str, value: object, choices: Collection[object]) -> None:

@@ -140,6 +140,10 @@ class WidenedConstant(Constant):
     def array(self) -> Array:  # type: ignore[override]
         return NarrowType(self.narrow.dtype, self.narrow.quantization).widen_array(self.narrow.value)
 
+    @property
+    def held_arrays(self) -> list[Array]:
+        return self.narrow.storage.held_arrays + ([self.array] if "array" in vars(self) else [])
+
 
 @dataclass(frozen=True)
 class Twin:

@@ -68,6 +68,10 @@ class StoredConstant(Constant):
         self._contents = contents
         return contents
 
+    @property
+    def held_arrays(self) -> list[Array]:
+        return [] if self._contents is None else [self._contents]
+
     def release(self) -> None:
         if self._file:
             self._contents = None

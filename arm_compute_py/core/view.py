@@ -33,6 +33,11 @@ class Storage:
 
     nbytes: int
 
+    @property
+    def held_arrays(self) -> list[Array]:
+        """What it keeps in the host's memory just now, other than a back end's own."""
+        return []
+
     def release(self) -> None:
         """Lets go of any memory whose contents can be had again."""
 
@@ -42,6 +47,10 @@ class Constant(Storage):
     """Bytes that are known when the plan is made."""
 
     array: Array = field(repr=False)
+
+    @property
+    def held_arrays(self) -> list[Array]:
+        return [self.array]
 
     @cached_property
     def is_finite(self) -> bool:

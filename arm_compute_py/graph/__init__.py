@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from arm_compute_py.core.lazy import lazy_exports
 from arm_compute_py.graph.graph import Graph
 from arm_compute_py.graph.importers import load
+from arm_compute_py.graph.memory import MemoryUse
 from arm_compute_py.graph.network import Network
 from arm_compute_py.graph.nodes import Node, Value
 from arm_compute_py.graph.preprocess import Preprocess
@@ -14,6 +15,7 @@ __all__ = [
     "Detection",
     "Graph",
     "InferenceSession",
+    "MemoryUse",
     "Network",
     "Node",
     "Preprocess",

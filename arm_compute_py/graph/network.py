@@ -1,5 +1,6 @@
 """A model that is ready to run."""
 
+import weakref
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -7,10 +8,11 @@ from typing import Any, Self, TypedDict
 
 from arm_compute_py.core.block_formats import counting_numbers
 from arm_compute_py.core.data_types import Array
-from arm_compute_py.core.errors import Error, naming, require_choice, require_instance
+from arm_compute_py.core.errors import Error, naming, out_of_memory, require_choice, require_instance
 from arm_compute_py.core.tensor_info import Shape, TensorInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.graph import passes
+from arm_compute_py.graph.memory import MemoryUse, memory_use
 from arm_compute_py.graph.nodes import Model
 from arm_compute_py.graph.preprocess import Preprocess
 from arm_compute_py.graph.stages import Executor, Stage
@@ -83,6 +85,8 @@ class Network:
     def replan(self) -> None:
         """Plans afresh, with the variants that the context would choose now."""
         self._executor = Executor(self._context, self.precision, optimize=self._optimize)
+        # The context may outlive its largest network. Those that remain allocate what they need again.
+        weakref.finalize(self._executor, self._context.backend.arenas.clear).atexit = False
         self._first_stages: RecentlyUsed[Stage] = RecentlyUsed(CACHED_PLANS)
         first = self._first_stage() if all(info.is_static for info in self._fed.values()) else None
         self._only_plan = first.plan if first and first.is_last else None
@@ -126,12 +130,15 @@ class Network:
 
     def run(self, inputs: Any, *, out: Any = None) -> dict[str, Any]:
         """Fresh outputs by name, in the model's order. A lone input, or `out` for a lone output, may be passed bare."""
-        operands = self._operands(inputs)
-        targets = None if out is None else by_name("output", out, self._declared, required=False)
-        if self._only_plan and not (self._resizable and self._has_other_shapes(operands)):
-            results = self._only_plan.run(operands, targets)
-        else:
-            results = self._executor.run(*self._stage_for(operands), targets)
+        try:
+            operands = self._operands(inputs)
+            targets = None if out is None else by_name("output", out, self._declared, required=False)
+            if self._only_plan and not (self._resizable and self._has_other_shapes(operands)):
+                results = self._only_plan.run(operands, targets)
+            else:
+                results = self._executor.run(*self._stage_for(operands), targets)
+        except MemoryError as error:
+            raise out_of_memory(error) from error
         return dict(zip(self._declared, results, strict=True))
 
     @property
@@ -170,11 +177,29 @@ class Network:
             raise Error(f"{first.obstacle}, so there is no plan without the inputs themselves")
         return first.plan
 
+    @property
+    def memory(self) -> MemoryUse:
+        """What it holds and what a run will add, with no run. Its `peak` is their sum."""
+        if symbolic := [name for name, info in self.inputs.items() if not info.is_static]:
+            raise Error(f"input {symbolic[0]!r} is {self.inputs[symbolic[0]]}: give its shape to memory_for()")
+        return self.memory_for({})
+
+    def memory_for(self, input_shapes: Mapping[str, Shape]) -> MemoryUse:
+        """For inputs of these shapes, by name. It plans for them, as their first run would."""
+        require_instance("input_shapes", input_shapes, Mapping)
+        given = by_name("input", input_shapes, self._fed, required=False)
+        shapes = [
+            (info if shape is None else TensorInfo(shape)).static_shape
+            for shape, info in zip(given, self._fed.values(), strict=True)
+        ]
+        return memory_use(self._first_stage(shapes))
+
     def close(self) -> None:
-        """Lets go of the weights and the plans. Outputs stay valid."""
+        """Lets go of the weights, the plans and their workspace. Outputs stay valid."""
         self._model = self._only_plan = None
         self._first_stages.clear()
         self._executor.clear()
+        self._context.backend.arenas.clear()
 
     def __enter__(self) -> Self:
         return self

@@ -1,7 +1,7 @@
 """What a back end provides: memory, and the replay of commands."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
@@ -11,6 +11,7 @@ from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernel import Command, Device
 from arm_compute_py.core.tensor_info import Shape, TensorInfo
 from arm_compute_py.core.view import Storage, View
+from arm_compute_py.runtime.arena_pool import ArenaPool
 
 
 class DeviceArray(ABC):
@@ -79,6 +80,13 @@ DirectCall: TypeAlias = Callable[[tuple[Any, ...]], Any]
 """Takes plain arrays and gives a fresh one, or a tuple of several. It declines anything unusual with None."""
 
 
+class Footprint(NamedTuple):
+    weights: Collection[Storage]
+    """The constants that an executable reads, and keeps alive."""
+    arena_bytes: int
+    """What a run with host arrays borrows."""
+
+
 class Executable(ABC):
     """A linked listing. It is immutable, so several threads may run it at once."""
 
@@ -89,6 +97,10 @@ class Executable(ABC):
         With `seconds`, appends the time that each entry took.
         """
 
+    @property
+    @abstractmethod
+    def footprint(self) -> Footprint: ...
+
     def direct_call(self, inputs: Sequence[View], outputs: Sequence[View]) -> DirectCall | None:
         """A way to run with no Python, if the back end has one."""
         return None
@@ -98,6 +110,7 @@ class Backend(ABC):
     device: Device
     alignment: int
     """Of each tensor in the arena, in bytes."""
+    arenas: ArenaPool[Any]
     is_multicore = False
     """Whether cores with caches of their own share out each command."""
 

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, cast
 import numpy as np
 
 from arm_compute_py.core.data_types import DataType, data_type
-from arm_compute_py.core.errors import Error, naming, require_instance
+from arm_compute_py.core.errors import Error, naming, out_of_memory, require_instance
 from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.core.view import View
@@ -113,11 +113,16 @@ class Function(ABC):
 
     def configure(self, *inputs: Any, context: Context | None = None) -> Layer:
         """Plan once, to run many times. Each `TensorInfo` is an input of `run`, and each array a constant."""
+        try:
+            return self._configure(inputs, given_or_default(context))
+        except MemoryError as error:
+            raise out_of_memory(error) from error
+
+    def _configure(self, inputs: Sequence[Any], context: Context) -> Layer:
         positions = [index for index, operand in enumerate(inputs) if isinstance(operand, TensorInfo)]
         views = [
             View.of_info(operand) if isinstance(operand, TensorInfo) else constant_view(operand) for operand in inputs
         ]
-        context = given_or_default(context)
         program = Program(context.precision)
         results = self.apply(program, views)
         named_inputs = {_operand_name(type(self), index): view for index in positions if (view := views[index])}

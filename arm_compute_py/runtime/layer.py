@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from arm_compute_py.core.errors import Error
+from arm_compute_py.core.errors import Error, out_of_memory
 from arm_compute_py.runtime.plan import Plan
 
 
@@ -22,7 +22,7 @@ class Layer:
             if direct_call and out is None and (result := direct_call(inputs)) is not None:
                 return result
         except MemoryError as error:
-            raise Error(f"out of memory: {error}") from error
+            raise out_of_memory(error) from error
         if len(inputs) != len(self.positions):
             raise Error(
                 f"got {len(inputs)} inputs, expected {len(self.positions)}: one for each TensorInfo that was configured"

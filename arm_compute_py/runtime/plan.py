@@ -9,13 +9,14 @@ import numpy as np
 from arm_compute_py.core.block_formats import counting_numbers, type_label
 from arm_compute_py.core.cpu_info import require_memory
 from arm_compute_py.core.data_types import Array, DataType, contiguous_array
-from arm_compute_py.core.errors import Error, naming
+from arm_compute_py.core.errors import Error, naming, out_of_memory
 from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.tensor_info import Shape
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime import passes
-from arm_compute_py.runtime.backend import Data, DeviceArray
+from arm_compute_py.runtime.backend import Data, DeviceArray, Footprint
 from arm_compute_py.runtime.context import Context
+from arm_compute_py.runtime.interchange import shared_array
 from arm_compute_py.runtime.planner import CommandPlanner
 from arm_compute_py.runtime.program import Program, Result, Truncated
 from arm_compute_py.runtime.tensor import Tensor, as_operand
@@ -70,6 +71,10 @@ class Plan:
         ]
         self._output_ports = [_Port(f"output {name!r}", view.shape, view.dtype) for name, view in ends]
 
+    @property
+    def footprint(self) -> Footprint:
+        return self._executable.footprint
+
     def replanned(self) -> "Plan":
         """The same steps, with the variants that the context would choose now."""
         plan = copy.copy(self)
@@ -116,7 +121,7 @@ class Plan:
             self._executable.run(sources, targets, seconds)
             return self._results(targets, gives_tensors) if gives_tensors or self._truncated else targets
         except MemoryError as error:
-            raise Error(f"out of memory: {error}") from error
+            raise out_of_memory(error) from error
 
     def _run_into(
         self, sources: list[Data], out: Sequence[Any], allocate: Any, gives_tensors: bool, seconds: list[float] | None
@@ -190,9 +195,9 @@ def _check_quantization(operand: Tensor, port: _Port) -> None:
         raise Error(f"{port.name} has {operand.info.quantization}, expected {port.quantization}")
 
 
-def _checked_output(given: object, port: _Port) -> Data:
+def _checked_output(given: Any, port: _Port) -> Data:
     if not isinstance(given, np.ndarray | Tensor):
-        raise Error(f"out for {port.name} is a {type(given).__name__}, expected an array or a Tensor")
+        given = shared_array(given, f"out for {port.name}")
     with naming("out"):
         target = _checked(given, port)
     if isinstance(target, np.ndarray) and not target.flags.writeable:

@@ -7,20 +7,26 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from arm_compute_py.core.block_formats import counting_numbers
-from arm_compute_py.core.data_types import Array, DataType
-from arm_compute_py.core.errors import Error, require_instance
+from arm_compute_py.core.data_types import Array, DataType, is_bfloat16
+from arm_compute_py.core.errors import Error, out_of_memory, require_instance
 from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.tensor_info import Shape, TensorInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.backend import Data, DeviceArray
 from arm_compute_py.runtime.context import Context, given_or_default
+from arm_compute_py.runtime.interchange import DL_CPU, DL_OPENCL, ExportError, host_array, to_dlpack
+
+ON_A_DEVICE = "the tensor is on an OpenCL device, so the host can only have a copy: call its .numpy(), or .map() it"
 
 
 class Tensor:
-    """Wraps an array of any strides without a copy. A run that is given Tensors returns Tensors, on its device."""
+    """Wraps an array of any strides without a copy. A run that is given Tensors returns Tensors, on its device.
+
+    It takes and gives DLPack and the array protocol, so `Tensor(x)` and `torch.from_dlpack(tensor)` share memory.
+    """
 
     def __init__(self, array: ArrayLike | DeviceArray, *, quantization: QuantizationInfo | None = None) -> None:
-        self.data: Data = array if isinstance(array, DeviceArray) else np.asarray(array)
+        self.data: Data = array if isinstance(array, DeviceArray) else host_array(array, "the tensor's data")
         self.info = TensorInfo.of_stored(self.data.shape, self.data.dtype, quantization)
 
     @classmethod
@@ -68,7 +74,10 @@ class Tensor:
 
     def numpy(self) -> Array:
         """The array itself on the host, and a copy from a device."""
-        return self.data.read() if isinstance(self.data, DeviceArray) else self.data
+        try:
+            return self.data.read() if isinstance(self.data, DeviceArray) else self.data
+        except MemoryError as error:
+            raise out_of_memory(error) from error
 
     def map(self) -> AbstractContextManager[Array]:
         """`with tensor.map() as array` reads and writes the tensor in place, with no copy where memory is unified.
@@ -90,7 +99,7 @@ class Tensor:
         return copy
 
     def copy_from(self, array: ArrayLike) -> None:
-        source = np.asarray(array)
+        source = host_array(array, "the array")
         if (source.shape, source.dtype) != (self.data.shape, self.dtype):
             raise Error(f"the array is {source.dtype}{source.shape}, expected {self.info}")
         if isinstance(self.data, DeviceArray):
@@ -101,7 +110,25 @@ class Tensor:
             self.data[...] = source
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        if copy is False and isinstance(self.data, DeviceArray):
+            raise ValueError(ON_A_DEVICE)  # as the protocol asks
         return np.array(self.numpy(), dtype, copy=copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return DL_OPENCL if isinstance(self.data, DeviceArray) else DL_CPU, 0
+
+    def __dlpack__(
+        self,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """From a device, only a consumer that asks for the CPU gets anything: a copy."""
+        if isinstance(self.data, DeviceArray) and (dl_device != (DL_CPU, 0) or copy is False):
+            raise ExportError(ON_A_DEVICE)
+        return to_dlpack(self.numpy(), stream=stream, max_version=max_version, dl_device=dl_device, copy=copy)
 
     def __repr__(self) -> str:
         return f"<Tensor {self.info}>"
@@ -111,13 +138,11 @@ def as_operand(value: Any, name: str = "an operand") -> Array | Tensor | None:
     """Python's own floats become float32."""
     if value is None or isinstance(value, np.ndarray | Tensor):
         return value
-    try:
-        array = np.asarray(value)
-    except ValueError as error:
-        raise Error(f"{name} is not an array: {error}") from error
-    if array.dtype.kind not in "biuf":
+    array = host_array(value, name)
+    if array.dtype.kind not in "biuf" and not is_bfloat16(array.dtype):
         raise Error(f"{name} is a {type(value).__name__}, expected an array or a Tensor")
-    return array.astype(np.float32) if array.dtype == np.float64 and not hasattr(value, "dtype") else array
+    is_pythons = array.dtype == np.float64 and array.flags.owndata and not hasattr(value, "dtype")
+    return array.astype(np.float32) if is_pythons else array
 
 
 def constant_view(value: Any) -> View | None:

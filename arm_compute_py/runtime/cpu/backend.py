@@ -13,7 +13,7 @@ from arm_compute_py.core.tensor_info import Shape, TensorInfo
 from arm_compute_py.core.view import Storage, View
 from arm_compute_py.core.window import round_up
 from arm_compute_py.runtime.arena_pool import ArenaPool
-from arm_compute_py.runtime.backend import Allocator, Backend, Data, DirectCall, Entry, Executable, Listing
+from arm_compute_py.runtime.backend import Allocator, Backend, Data, DirectCall, Entry, Executable, Footprint, Listing
 from arm_compute_py.runtime.cpu import memory
 from arm_compute_py.runtime.cpu.chains import chain_commands
 from arm_compute_py.runtime.cpu.linking import ARENA_SLOT, Linker, Slots
@@ -88,6 +88,11 @@ class CpuExecutable(Executable):
         self._arenas = backend.arenas
         self._arena_bytes = scratch_bytes + listing.arena_bytes
         self._run_stages = link_stages(listing.entries, link_commands, linker.view)
+        self._weights = tuple(linker.weights)
+
+    @property
+    def footprint(self) -> Footprint:
+        return Footprint(self._weights, self._arena_bytes)
 
     def run(self, inputs: Sequence[Data], outputs: Sequence[Data], seconds: list[float] | None = None) -> None:
         arena = self._arenas.borrow(self._arena_bytes)

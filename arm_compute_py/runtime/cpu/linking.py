@@ -47,6 +47,7 @@ class Linker:
 
     def __init__(self, homes: Mapping[Storage, tuple[int, int]]) -> None:
         self._homes = homes
+        self.weights: set[Storage] = set()
 
     def command(self, layer: str, command: CpuCommand) -> LinkedCommand:
         constants: list[object] = []
@@ -55,6 +56,7 @@ class Linker:
 
     def view(self, view: View) -> Callable[[Slots], Array]:
         if view.storage not in self._homes:
+            self.weights.add(view.storage)
             constant = array_at(_memory_of(view.storage), 0, view)
             return lambda slots: constant
         slot, offset = self._homes[view.storage]
@@ -63,6 +65,7 @@ class Linker:
     def _with_addresses(self, value: Any, constants: list[object]) -> Any:
         if isinstance(value, View):
             if not (home := self._homes.get(value.storage)):
+                self.weights.add(value.storage)
                 constants += value.storage, (memory := _memory_of(value.storage))
                 home = ABSOLUTE_SLOT, memory.ctypes.data
             return home[0], home[1] + value.offset * value.dtype.itemsize

@@ -1,7 +1,7 @@
 """Aligned host memory, on huge pages where the system has them."""
 
 import mmap
-import threading
+import weakref
 from contextlib import suppress
 from typing import Any
 
@@ -15,19 +15,19 @@ from arm_compute_py.runtime.backend import Allocator, allocate_with
 
 CACHE_LINE = 64
 HUGE_PAGE = 2 << 20
+PAGE_ENTRY_BYTES = 8
 SLAB_BYTES = 32 * HUGE_PAGE  # pages cost nothing until they are touched
 
 
 def allocate(nbytes: int) -> Array:
     """Uninitialized bytes that start at a cache line."""
-    huge = nbytes >= HUGE_PAGE // 4
-    alignment = HUGE_PAGE if huge else CACHE_LINE
-    size = round_up(nbytes, alignment) + alignment
     try:
-        raw = np.frombuffer(_map_huge_pages(size), np.uint8) if huge else np.empty(size, np.uint8)
-    except (MemoryError, OSError) as error:
+        if nbytes < HUGE_PAGE // 4:
+            return _aligned(np.empty(round_up(nbytes, CACHE_LINE) + CACHE_LINE, np.uint8), nbytes, CACHE_LINE)
+        pages, start = _map_huge_pages(nbytes)
+    except (MemoryError, OSError, OverflowError) as error:
         raise Error(f"cannot allocate {nbytes:,} bytes: {error}") from error
-    return _aligned(raw, nbytes, alignment)
+    return np.frombuffer(pages, np.uint8, nbytes, start)
 
 
 def allocate_from(allocator: Allocator, nbytes: int) -> Array:
@@ -62,25 +62,48 @@ def _aligned(raw: Array, nbytes: int, alignment: int) -> Array:
     return raw[start : start + nbytes]
 
 
-def _map_huge_pages(nbytes: int) -> mmap.mmap:
-    pages = mmap.mmap(-1, nbytes, flags=mmap.MAP_PRIVATE)
-    with suppress(AttributeError, OSError):
-        pages.madvise(mmap.MADV_HUGEPAGE)
-    return pages
+def _map_huge_pages(nbytes: int) -> tuple[mmap.mmap, int]:
+    """The pages, and the offset of the first huge one."""
+    pages = mmap.mmap(-1, round_up(nbytes, HUGE_PAGE) + HUGE_PAGE, flags=mmap.MAP_PRIVATE)
+    # Where pages are 16 or 64 KiB, huge ones are 32 or 512 MiB, which would waste too much.
+    if hasattr(mmap, "MADV_HUGEPAGE") and mmap.PAGESIZE**2 // PAGE_ENTRY_BYTES == HUGE_PAGE:
+        with suppress(OSError):
+            pages.madvise(mmap.MADV_HUGEPAGE)
+    return pages, -np.frombuffer(pages, np.uint8).ctypes.data % HUGE_PAGE
+
+
+def _discard(pages: mmap.mmap, start: int, end: int) -> None:
+    """Gives the system back the whole pages between two offsets."""
+    first = round_up(start, mmap.PAGESIZE)
+    if (nbytes := end - end % mmap.PAGESIZE - first) > 0:
+        with suppress(OSError):  # locked pages stay
+            pages.madvise(mmap.MADV_DONTNEED, first, nbytes)
 
 
 class SlabAllocator:
-    """Lays a network's weights end to end, so that they share huge pages. A slab is freed with its last tenant."""
+    """Lays weights end to end, so that they share huge pages. A block's pages go with it, and a slab with its last."""
 
     def __init__(self) -> None:
-        self._free = np.empty(0, np.uint8)
-        self._lock = threading.Lock()
+        self._rests: list[tuple[weakref.ref[mmap.mmap], int, int]] = []
+        """The unused ends of slabs. A thread takes one off the list to use it, so a fork can leave no lock held."""
 
     def allocate(self, nbytes: int) -> Array:
         if not HUGE_PAGE // 32 <= nbytes < SLAB_BYTES // 2:
             return allocate(nbytes)
-        with self._lock:
-            if self._free.size < nbytes:
-                self._free = allocate(SLAB_BYTES)
-            block, self._free = self._free[:nbytes], self._free[round_up(nbytes, CACHE_LINE) :]
+        try:
+            pages, start, end = self._room_for(nbytes)
+        except OSError:  # there may be too little address space for a slab, yet enough for the block
+            return allocate(nbytes)
+        self._rests.append((weakref.ref(pages), start + round_up(nbytes, CACHE_LINE), end))
+        # Its base is no array, so every view of it keeps this very object alive.
+        block = np.frombuffer(pages, np.uint8, nbytes, start)
+        weakref.finalize(block, _discard, pages, start, start + nbytes).atexit = False
         return block
+
+    def _room_for(self, nbytes: int) -> tuple[mmap.mmap, int, int]:
+        with suppress(IndexError):
+            slab, start, end = self._rests.pop()
+            if (pages := slab()) is not None and start + nbytes <= end:
+                return pages, start, end
+        pages, start = _map_huge_pages(SLAB_BYTES)
+        return pages, start, start + SLAB_BYTES

@@ -16,12 +16,13 @@ from arm_compute_py.core.tensor_info import Shape, TensorInfo
 from arm_compute_py.core.view import Constant, Resident, Storage, View
 from arm_compute_py.core.window import round_up
 from arm_compute_py.runtime.arena_pool import ArenaPool
-from arm_compute_py.runtime.backend import Allocator, Backend, Data, Entry, Executable, Listing
+from arm_compute_py.runtime.backend import Allocator, Backend, Data, Entry, Executable, Footprint, Listing
 from arm_compute_py.runtime.opencl.allocator import UserAllocatedDriver
 from arm_compute_py.runtime.opencl.arrays import OpenClArray
 from arm_compute_py.runtime.opencl.devices import find_device, pyopencl, reporting, require_own_process
 from arm_compute_py.runtime.opencl.driver import Driver, shared_driver
 from arm_compute_py.runtime.opencl.launches import LinkedLaunches
+from arm_compute_py.runtime.opencl.pacing import AwaitedSlots
 from arm_compute_py.runtime.opencl.programs import ProgramCache
 from arm_compute_py.runtime.stages import Finder, Stage, link_stages
 
@@ -110,11 +111,21 @@ class OpenClExecutable(Executable):
         self._driver, self._arenas = backend.driver, backend.arenas
         self._intermediate_bytes = round_up(listing.arena_bytes, backend.alignment)
         homes = listing.homes(ARENA_SLOT)
+        self._operand_bytes = sum(storage.nbytes for storage in [*listing.inputs, *listing.outputs])
+        self._weights: set[Storage] = set()
+
+        def resident(storage: Storage) -> Resident:
+            self._weights.add(uploaded := backend.resident(storage))
+            return uploaded
 
         def link_launches(entries: Sequence[Entry]) -> Stage[Slots]:
-            return LinkedLaunches(backend.driver, backend.programs, entries, homes, backend.resident).enqueue
+            return LinkedLaunches(backend.driver, backend.programs, entries, homes, resident).enqueue
 
         self._run_stages = link_stages(listing.entries, link_launches, lambda view: _finder(backend, homes, view))
+
+    @property
+    def footprint(self) -> Footprint:
+        return Footprint(self._weights, self._intermediate_bytes + self._operand_bytes)
 
     def run(self, inputs: Sequence[Data], outputs: Sequence[Data], seconds: list[float] | None = None) -> None:
         require_own_process()
@@ -173,7 +184,7 @@ class OpenClExecutable(Executable):
                     cl.enqueue_copy(queue, arena, data, dst_offset=offset, is_blocking=False)
                     for data, offset in filter(_is_transferred, placed[:input_count])
                 ]
-            self._run_stages(slots, seconds)
+            self._run_stages(AwaitedSlots(slots) if any(map(_is_transferred, placed[input_count:])) else slots, seconds)
             with self._driver.lock:
                 transfers += [
                     cl.enqueue_copy(queue, data, arena, src_offset=offset, is_blocking=False)
