@@ -6,6 +6,7 @@ import os
 import platform
 import re
 import shlex
+import subprocess
 import sys
 import sysconfig
 from pathlib import Path
@@ -26,7 +27,7 @@ from SCons.Script import (
 )
 
 # GCC's early scheduling hoists loads until a register tile spills. Only in-order cores such as the Cortex-A53 gain.
-OUT_OF_ORDER = "-fno-schedule-insns"
+OUT_OF_ORDER = "$NO_EARLY_SCHEDULING"
 
 # One kernel library is built for each instruction set, and the best that the CPU has is loaded.
 INSTRUCTION_SETS = {
@@ -90,6 +91,10 @@ env.Replace(
     SHLIBPREFIX="",
     SHLIBSUFFIX=".so",
 )
+if "clang" in subprocess.getoutput(f"{env['CC']} --version"):
+    env.Append(CCFLAGS=["-Wno-pass-failed"])  # it warns of each loop that may be vectorized and is not
+else:
+    env["NO_EARLY_SCHEDULING"] = "-fno-schedule-insns"
 env.Append(CCFLAGS=["-Og", "-g"] if env["debug"] else ["-O3"])
 if not (env["asserts"] or env["debug"]):
     env.Append(CPPDEFINES=["NDEBUG"])

@@ -22,12 +22,15 @@ class NativeDistribution(Distribution):
 
 class BuildWithSCons(build_ext):
     def run(self) -> None:
-        scons = [sys.executable, "-m", "SCons", *shlex.split(os.environ.get("ARM_COMPUTE_BUILD_OPTIONS", ""))]
+        scons = [sys.executable, "-m", "SCons"]
+        options = shlex.split(os.environ.get("ARM_COMPUTE_BUILD_OPTIONS", ""))
         if self.editable_mode or self.inplace:
-            subprocess.run(scons, check=True)
+            subprocess.run([*scons, *options], check=True)
             return
+        package = Path(self.build_lib, PACKAGE)
         with tempfile.TemporaryDirectory() as objects:
-            subprocess.run([*scons, f"install_dir={Path(self.build_lib, PACKAGE)}", f"build_dir={objects}"], check=True)
+            # The last of an option counts, so the user may keep the objects somewhere.
+            subprocess.run([*scons, f"build_dir={objects}", *options, f"install_dir={package}"], check=True)
 
 
 setup(
