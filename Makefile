@@ -11,7 +11,7 @@ NATIVE_FOLDERS := $(wildcard neon_kernels cl_kernels arm_compute_py/runtime/nati
 NATIVE_SOURCES := $(shell find $(NATIVE_FOLDERS) -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cl')
 MANIFEST := arm_compute_py/_native/manifest.json
 
-.PHONY: demo race test test-arm fuzz lint format dev clean
+.PHONY: demo race test test-arm wheel-arm fuzz lint format dev clean
 
 # IMAGE reaches the shell as a variable, so that any file name will do.
 demo: export PICTURE := $(value IMAGE)
@@ -26,6 +26,9 @@ test: $(VENV)/has-test
 
 test-arm: dev
 	PYTHON=$(BIN)/python .ci/emulate-arm $(CPU) $(COMMAND)
+
+wheel-arm: dev
+	wheel=$$(PYTHON=$(BIN)/python .ci/build-arm-wheel) && install -D -m 644 -t dist "$$wheel"
 
 fuzz: $(VENV)/has-test
 	$(BIN)/python tests/fuzz $(FUZZ_OPTIONS)

@@ -156,12 +156,14 @@ built = [
     shared_library(f"kernels_{level}.so", level, Path("neon_kernels").glob("*.c"), levels[level], LIBS=["m"])
     for level in env["isa"]
 ]
-headers = [*env["python_include"].split(os.pathsep), pybind11.get_include()]
+headers = [f"-isystem{folder}" for folder in env["python_include"].split(os.pathsep)]
+# pip puts pybind11 in a new folder for each build, so its version decides what is rebuilt, and not its path.
+headers += ["$(", f"-isystem{pybind11.get_include()}", "$)", f"-DBUILT_WITH_PYBIND11={pybind11.__version__}"]
 replay = shared_library(
     f"replay{env['extension_suffix']}",
     f"replay{Path(env['extension_suffix']).stem}",
     REPLAY_SOURCES.glob("*.cpp"),
-    ["-pthread", *(f"-isystem{folder}" for folder in headers)],
+    ["-pthread", *headers],
     LINKFLAGS=[*env["LINKFLAGS"], "-undefined", "dynamic_lookup"] if sys.platform == "darwin" else env["LINKFLAGS"],
     LIBS=["pthread"],
 )

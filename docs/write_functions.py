@@ -22,16 +22,24 @@ Each of these imports from `arm_compute_py.runtime.functions`, and runs on the C
 its attributes, with their defaults, and then its operands. `arm-compute ops` lists the types that each takes.
 
 ```python
+import numpy as np
+
+import arm_compute_py as acl
+from arm_compute_py.runtime.functions import ConvolutionLayer
+
+info = acl.TensorInfo((1, 8, 8, 3), "float32")
+x, weights, bias = (np.ones(shape, np.float32) for shape in [info.shape, (16, 3, 3, 3), 16])
+
 conv = ConvolutionLayer(stride=2, padding=1)
 y = conv(x, weights, bias)  # arrays or Tensors; context= and out= are optional
 conv.validate(info, weights, bias)  # the output's TensorInfo, or an acl.Error
 y = conv.configure(info, weights, bias).run(x)  # arrays are constants, packed once
-stream << conv.bind(weights, bias)
+stream = acl.Stream(info) << conv.bind(weights, bias)
 ```
 
 Shapes are in NumPy's order, and pairs are (height, width). Several outputs are a tuple. Every Function also has the
 attributes `output_dtype` and `output_quantization`. Quantized and float16 operands stand for float32, and results are
-rounded to the first operand's type unless those two say otherwise."""
+rounded to the first operand's type unless those two say otherwise: see [Types and arithmetic](types.md)."""
 
 
 def description(kind: type) -> str:
