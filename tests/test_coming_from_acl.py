@@ -113,8 +113,3 @@ def test_the_ported_program(port):
     features = (np.einsum("iyxhw,oihw->oyx", windows, filters) + biases[:, None, None]).clip(0)
     powers = np.exp(matrix @ features.reshape(8, 16, 2, 10, 2).max(axis=(2, 4)).ravel())
     np.testing.assert_allclose(example[port](*operands), [powers / powers.sum()], rtol=1e-4)
-
-
-def test_the_function_reference_is_current():
-    script = runpy.run_path(ROOT / "docs/write_functions.py")
-    assert script["PAGE"].read_text() == script["page"](), "run `python docs/write_functions.py`"

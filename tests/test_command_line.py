@@ -207,15 +207,3 @@ def test_labels_must_fit_the_classes():
 def test_wrong_usage(command, arm_compute):
     result = arm_compute(*command.split())
     assert (result.returncode, result.stderr[:6]) == (2, "usage:")
-
-
-def test_the_readmes_samples_run(arm_compute):
-    readme = (Path(__file__).parents[1] / "README.md").read_text()
-    names = {}
-    exec("".join(re.findall(r"```python\n(.*?)```", readme, re.DOTALL)), names)
-    assert names["outputs"]["logits"].argmax() == COLOUR.argmax()
-    assert names["y"][0, 1, 1, 0] == pytest.approx(3 * 3 * 64, rel=1e-4)
-    np.testing.assert_allclose(names["z"], names["x"] + names["y"], rtol=1e-4)
-
-    commands = re.findall(r"^arm-compute ([^#\n]* model\.onnx[^#\n]*)", readme, re.MULTILINE)
-    assert {arm_compute(*command.split()).returncode for command in commands} == {0}

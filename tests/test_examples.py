@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 from arm_compute_py.validation.registry import expected_outputs
 
@@ -153,3 +153,13 @@ def test_embeddings_are_onnx_runtimes_of_each_sentence_alone():
 def test_quantized_embeddings_find_the_answer(script):
     _, nearest, *_ = script("sentence_embeddings.py", "--int8")
     assert "Quantizing" in nearest
+
+
+def test_a_kernel_runs_over_a_window_by_hand():
+    example = runpy.run_path(EXAMPLES / "kernel_over_window.py")
+    total, expected = example["total"], example["x"] + example["y"]
+    assert_array_equal(total, expected)
+    total[...] = 0
+    example["run"](example["Window"](1, 3, 2, 7))
+    assert_array_equal(total[1:3, 2:7], expected[1:3, 2:7])
+    assert (total != 0).sum() == 10

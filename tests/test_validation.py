@@ -18,6 +18,7 @@ from arm_compute_py.validation.variants import kernel_families
 
 ACL_PRECOMMIT_CASES = 51_662
 BEST, *OTHER_INSTRUCTION_SETS = supported_instruction_sets()
+SHARES = 20  # of a long test, so that workers finish together
 COMMONEST_LAYERS = {
     "ActivationLayer",
     "ArithmeticAddition",
@@ -74,11 +75,16 @@ def test_a_sample_passes_with_the_other_instruction_sets(instruction_set, name):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_cases_pass_on_opencl(opencl, name):
-    """Building programs takes minutes, so only CI runs every case, and only of the commonest layers."""
+def test_a_sample_passes_on_opencl(opencl, name):
     gpu = checker(target="opencl")
-    in_full = [case for case in CASES[name] if IS_CI and name in COMMONEST_LAYERS and is_float32(case)]
-    assert_pass(gpu, in_full + sampled(CASES[name], 1, gpu.device))
+    assert_pass(gpu, sampled(CASES[name], 1, gpu.device))
+
+
+@pytest.mark.skipif(not IS_CI, reason="building their programs takes minutes, so only CI does")
+@pytest.mark.parametrize("share", range(SHARES))
+def test_every_float32_case_of_the_commonest_layers_passes_on_opencl(opencl, share):
+    cases = [case for name in sorted(COMMONEST_LAYERS) for case in CASES[name] if is_float32(case)]
+    assert_pass(checker(target="opencl"), cases[share::SHARES])
 
 
 def test_every_function_has_a_reference_and_cases():

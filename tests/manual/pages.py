@@ -5,9 +5,14 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = sorted(
-    path.relative_to(ROOT).as_posix() for pattern in ("*.md", "docs/*.md", "examples/**/*.md") for path in ROOT.glob(pattern)
+    path.relative_to(ROOT).as_posix()
+    for pattern in ("*.md", "docs/*.md", "examples/**/*.md")
+    for path in ROOT.glob(pattern)
 )
-BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+# These take minutes or change files, so CI's `manual` stage follows them, and no test does.
+FOLLOWED = {"CONTRIBUTING.md", "docs/tutorial.md"}
+# A block that cannot run alone opens with "python excerpt".
+BLOCK = re.compile(r"^```([\w ]+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
 def text_of(page):
