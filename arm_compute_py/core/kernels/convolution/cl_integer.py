@@ -65,7 +65,8 @@ def _source(file: str, kernel: IntegerConvolutionKernel, **definitions: int) -> 
     )
 
 
-def _dot_products(device: OpenClDevice) -> dict[str, bool]:
+def dot_products(device: OpenClDevice) -> dict[str, bool]:
+    """The macros of `cl_kernels/byte_dots.h`."""
     return {
         "HAS_KHRONOS_DOT": "cl_khr_integer_dot_product" in device.extensions,
         "HAS_ARM_DOT": "cl_arm_integer_dot_product_int8" in device.extensions,
@@ -118,7 +119,7 @@ class ClIntegerGemm(FlatVariant[IntegerConvolutionKernel]):
             ROWS=self.rows,
             WORDS=WIDE_LOAD_WORDS if is_aligned(kernel.input, WIDE_LOAD_WORDS * WORD_BYTES) else 1,
             OFFSET_WEIGHTS=offsets is not None,
-            **_dot_products(planner.device),
+            **dot_products(planner.device),
         )
         quads, tiles = ceil_div(kernel.channels, QUAD), ceil_div(kernel.pixels, self.rows)
         arguments = [*_arguments(kernel), zero_point_corrections(signed, planner), offsets, weights]
