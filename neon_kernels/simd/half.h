@@ -78,3 +78,16 @@ INLINE vec vec_load_halves_up_to(const uint16_t *source, int64_t count) {
     memcpy(padded, source, (size_t)count * sizeof *source);
     return vec_load_halves(padded);
 }
+
+// LANES of them, as integers.
+INLINE uvec vec_load_uint16(const uint16_t *source) {
+#if defined(SIMD_NEON)
+    return vmovl_u16(vld1_u16(source));
+#elif defined(SIMD_AVX512)
+    return (uvec)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const void *)source));
+#elif defined(SIMD_AVX2)
+    return (uvec)_mm256_cvtepu16_epi32(_mm_loadu_si128((const void *)source));
+#else
+    return (uvec){source[0], source[1], source[2], source[3]};
+#endif
+}

@@ -1,0 +1,94 @@
+"""Products with narrow weights on the CPU."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from arm_compute_py.core.cpu import PIECES_PER_THREAD, CpuCommand, CpuDevice, CpuVariant
+from arm_compute_py.core.kernel import Planner
+from arm_compute_py.core.kernels.block_product.kernel import RUN_LENGTH, BlockProductKernel
+from arm_compute_py.core.kernels.convolution.cpu_common import FLOAT_BYTES, POINTER_BYTES, WEIGHT_BYTES_PER_CYCLE
+from arm_compute_py.core.kernels.copy import with_adjacent_columns
+from arm_compute_py.core.library import declared
+from arm_compute_py.core.view import View
+from arm_compute_py.core.window import Window, ceil_div, round_up
+
+MAX_ROW_BLOCK = 264
+# Fewer rows than this would not repay a worker's own fetching and unpacking of all the weights.
+MIN_BAND_ROWS = 48
+QUANTIZE_RUN_CYCLES = 30
+
+
+def _interleave(name: str, planner: Planner[CpuDevice], blocks: View, strips: View) -> None:
+    rows, count, _ = blocks.shape
+    arguments = {"input": blocks, "output": strips, "input_pitch": blocks.strides[0], "rows": rows, "blocks": count}
+    pieces = planner.device.split(strips.shape[0], 1, blocks.size)
+    planner.add(CpuCommand(planner.device.kernel(f"interleave_{name}"), "InterleaveArguments", arguments, pieces))
+
+
+def _quantize(planner: Planner[CpuDevice], floats: View, output: View) -> None:
+    rows, runs = floats.shape[0], floats.shape[1] // RUN_LENGTH
+    arguments = {"input": floats, "output": output, "input_pitch": floats.strides[0], "runs": runs}
+    pieces = planner.device.split(rows, runs, rows * runs * QUANTIZE_RUN_CYCLES, column_step=1)
+    planner.add(CpuCommand(planner.device.kernel("quantize_runs"), "QuantizeRunsArguments", arguments, pieces))
+
+
+def _pieces(kernel: BlockProductKernel, tile_width: int, device: CpuDevice) -> list[Window]:
+    """With many rows a worker keeps a band of them from layer to layer. With few, it reads only some of the weights."""
+    fetching = kernel.weights.size * kernel.weights.dtype.itemsize / WEIGHT_BYTES_PER_CYCLE
+    multiplying = kernel.output.size * kernel.depth / (device.lanes * (6 if kernel.weights.block_format else 2))
+    count = min(int(max(fetching, multiplying) // device.min_piece_cycles), device.threads * PIECES_PER_THREAD)
+    whole = Window.covering(kernel.rows, kernel.columns)
+    if device.threads == 1 or count < 2:
+        return [whole]
+    count -= count % device.threads if count > device.threads else 0
+    divisors = (parts for parts in range(1, device.threads + 1) if device.threads % parts == 0)
+    band_count = max(parts for parts in divisors if parts == 1 or kernel.rows >= parts * MIN_BAND_ROWS)
+    bands = whole.split_rows(band_count, declared().BLOCK_TILE_ROWS_MULTIPLE)
+    step = device.lanes if kernel.rows <= declared().MOST_STREAMED_ROWS else tile_width
+    return [piece for band in bands for piece in band.split_columns(ceil_div(count, len(bands)), step)]
+
+
+@dataclass(frozen=True)
+class CpuStrips(CpuVariant[BlockProductKernel]):
+    method = "strips"
+
+    def accepts(self, kernel: BlockProductKernel, device: CpuDevice) -> bool:
+        return kernel.has_strips
+
+    def emit(self, kernel: BlockProductKernel, planner: Planner[CpuDevice]) -> None:
+        device, limits = planner.device, declared()
+        weights = kernel.strips(device.lanes, partial(_interleave, kernel.format), planner)
+        rows = kernel.input_rows(_quantize, planner)
+        # The input under a block of rows takes up to half the L2 cache.
+        most_rows = min(max(device.level2_bytes // 2 // rows.shape[1], MIN_BAND_ROWS), MAX_ROW_BLOCK)
+        row_block = round_up(min(kernel.rows, most_rows), limits.BLOCK_TILE_ROWS_MULTIPLE)
+        if kernel.weights.block_format:
+            width = limits.BLOCK_TILE_STRIPS * device.lanes
+            unpacked_steps = limits.UNPACKED_DEPTH // RUN_LENGTH * limits.UNPACKED_RUN_VECTORS
+        else:
+            width, unpacked_steps = max(device.gemm_rows), limits.UNPACKED_DEPTH
+        arguments: dict[str, object] = {
+            "input": rows,
+            "weights": weights,
+            "output": kernel.output,
+            "bias": with_adjacent_columns(kernel.bias, planner) if kernel.bias else {},
+            "residual": kernel.residual or {},
+            "input_pitch": rows.strides[0],
+            "strip_pitch": weights.strides[0],
+            "output_pitch": kernel.output.strides[0],
+            "residual_pitch": kernel.residual.strides[0] if kernel.residual else 0,
+            "rows": kernel.rows,
+            "depth": kernel.depth,
+            "row_block": row_block,
+        }
+        scratch_bytes = (unpacked_steps + row_block) * width * FLOAT_BYTES + 2 * row_block * POINTER_BYTES
+        planner.add(
+            CpuCommand(
+                device.kernel(f"multiply_{kernel.format}_strips"),
+                "BlockProductArguments",
+                arguments,
+                _pieces(kernel, width, device),
+                scratch_bytes if kernel.rows > limits.MOST_STREAMED_ROWS else 0,
+                in_place=kernel.in_place,
+            )
+        )

@@ -1,0 +1,300 @@
+// Products of quantized rows and strips of blocks. Each group of weights gives an exact integer, which is
+// scaled and added to a float. A lone row unpacks the weights in registers, and many rows share a copy as
+// bytes. Both do the same arithmetic, so a row's result does not depend on its neighbours.
+#include "block_product.h"
+
+#include "block_strips.h"
+#include "simd/byte_dots.h"
+
+#define STEPS (RUN_LENGTH / 4)
+#define STRIPS BLOCK_TILE_STRIPS
+#define TILE_ROWS (LANES == 16 ? 6 : 4)
+
+// A matrix instruction takes rows in pairs. Then of two neighbouring rows' vectors, the first has two columns
+// of both rows, and the second the other two.
+#ifdef HAS_MATRIX_INT8
+#define ROW_STEP 2
+#else
+#define ROW_STEP 1
+#endif
+
+// What is added to weights before they are multiplied, and must be taken off the sum.
+INLINE int excess_of(BlockLayout layout, bool is_unpacked) {
+    if (layout.has_levels || layout.codes.low.bits == 8)
+        return DOTS_WANT_UNSIGNED_BYTES ? 128 : 0;
+    return is_unpacked && DOTS_TAKE_SIGNED_WEIGHTS ? 0 : layout.codes.zero;
+}
+
+INLINE int largest_weight(BlockLayout layout, int excess) {
+    const int bits = layout.codes.low.bits + layout.codes.high.bits;
+    if (layout.has_levels || bits == 8)
+        return 128;
+    return excess == layout.codes.zero ? (1 << bits) - 1 : layout.codes.zero;
+}
+
+INLINE vec four_weights(BlockLayout layout, Strip blocks, int first, int excess) {
+    static const int8_t levels[] = {LEVELS};
+    const bvec codes = (bvec)four_codes(layout, blocks, first);
+    const bvec weights = layout.has_levels ? look_up_nibbles(levels, codes) : codes;
+    return (vec)(weights + (uint8_t)(excess - layout.codes.zero));
+}
+
+// The part of a run that meets a group, or for a pair of rows of both.
+typedef struct {
+    vec scale;
+    ivec sum;
+} Inputs;
+
+INLINE Inputs inputs_of(BlockLayout layout, const Run *run, int part) {
+    const int32_t *sum = &run->sums[layout.group == RUN_LENGTH ? 2 : part];
+    return (Inputs){vec_splat(run->scale), (ivec)vec_splat_word(sum)};
+}
+
+INLINE vec add_group(BlockLayout layout, vec sum, ivec dots, int excess, Inputs inputs, vec scale,
+                     vec minimum) {
+    vec term = vec_from_int(dots - inputs.sum * excess) * scale;
+    if (layout.has_minimum)
+        term = vec_fma(vec_from_int(inputs.sum), minimum, term);
+    return vec_fma(term, inputs.scale, sum);
+}
+
+INLINE vec any_minimum(BlockLayout layout, Strip blocks, int group) {
+    return layout.has_minimum ? group_minimum(layout, blocks, group) : vec_zero();
+}
+
+INLINE vec stream_strip(BlockLayout layout, Strip blocks, const Run *runs, int64_t depth) {
+    const int excess = excess_of(layout, false), steps = layout.group / 4, parts = STEPS / steps;
+    vec sum = vec_zero();
+    for (; depth > 0;
+         depth -= layout.length, blocks += layout.size * LANES, runs += layout.length / RUN_LENGTH) {
+        fetch_ahead(blocks, layout.size * LANES);
+        UNROLL for (int group = 0; group < layout.length / layout.group; group++) {
+            const Run *run = runs + group / parts;
+            Dots dots = {0};
+            UNROLL for (int step = 0; step < steps; step++) dots_add(
+                &dots, four_weights(layout, blocks, group * layout.group + 4 * step, excess),
+                run->values + group % parts * layout.group, step, steps, largest_weight(layout, excess));
+            sum = add_group(layout, sum, dots.total, excess, inputs_of(layout, run, group % parts),
+                            group_scale(layout, blocks, group), any_minimum(layout, blocks, group));
+        }
+    }
+    return sum;
+}
+
+// The weights that meet one run. It has one group or two.
+typedef struct {
+    vec weights[STEPS][STRIPS];
+    vec scales[2][ROW_STEP][STRIPS], minimums[2][ROW_STEP][STRIPS];
+} Unpacked;
+
+_Static_assert(sizeof(Unpacked) <= UNPACKED_RUN_VECTORS * STRIPS * sizeof(vec), "the scratch is too small");
+
+INLINE void unpack_factor(vec target[ROW_STEP][STRIPS], int strip, vec factor) {
+    UNROLL for (int r = 0; r < ROW_STEP; r++) target[r][strip] = factor;
+#ifdef HAS_MATRIX_INT8
+    vec_swap_quarters(&target[0][strip], &target[1][strip]);
+#endif
+}
+
+INLINE void unpack_strip(BlockLayout layout, Strip blocks, int64_t depth, Unpacked *unpacked, int strip) {
+    const int excess = excess_of(layout, true), parts = RUN_LENGTH / layout.group;
+    for (; depth > 0; depth -= layout.length, blocks += layout.size * LANES) {
+        for (int run = 0; run < layout.length / RUN_LENGTH; run++, unpacked++) {
+            UNROLL for (int step = 0; step < STEPS; step += 2) {
+                const vec a = four_weights(layout, blocks, run * RUN_LENGTH + 4 * step, excess);
+                const vec b = four_weights(layout, blocks, run * RUN_LENGTH + 4 * step + 4, excess);
+                unpacked->weights[step][strip] = ROW_STEP == 2 ? vec_zip_low(a, b) : a;
+                unpacked->weights[step + 1][strip] = ROW_STEP == 2 ? vec_zip_high(a, b) : b;
+            }
+            UNROLL for (int part = 0; part < parts; part++) {
+                unpack_factor(unpacked->scales[part], strip, group_scale(layout, blocks, run * parts + part));
+                if (layout.has_minimum)
+                    unpack_factor(unpacked->minimums[part], strip,
+                                  group_minimum(layout, blocks, run * parts + part));
+            }
+        }
+    }
+}
+
+typedef vec Sums[STRIPS];
+
+#ifdef HAS_MATRIX_INT8
+
+INLINE void multiply_group(BlockLayout layout, Dots dots[][STRIPS], const Unpacked *unpacked,
+                           const Run *const *runs, int part) {
+    UNROLL for (int first = part * layout.group; first < (part + 1) * layout.group; first += 16) {
+        UNROLL for (int r = 0; r < TILE_ROWS; r += 2) {
+            vec inputs[2] = {(vec)vld1q_s8(runs[r]->values + first),
+                             (vec)vld1q_s8(runs[r + 1]->values + first)};
+            vec_swap_quarters(&inputs[0], &inputs[1]);
+            UNROLL for (int step = 0; step < 4; step++) {
+                UNROLL for (int s = 0; s < STRIPS; s++) {
+                    ivec *total = &dots[r + step % 2][s].total;
+                    *total = (ivec)vec_matrix_int8((vec)*total, inputs[step / 2],
+                                                   unpacked->weights[first / 4 + step][s]);
+                }
+            }
+        }
+    }
+}
+
+INLINE Inputs tile_inputs(BlockLayout layout, const Run *const *runs, int r, int part) {
+    const Inputs upper = inputs_of(layout, runs[r & ~1], part), lower = inputs_of(layout, runs[r | 1], part);
+    return (Inputs){vcombine_f32(vget_low_f32(upper.scale), vget_low_f32(lower.scale)),
+                    vcombine_s32(vget_low_s32(upper.sum), vget_low_s32(lower.sum))};
+}
+
+INLINE void rearrange(Sums *sums) {
+    UNROLL for (int r = 0; r < TILE_ROWS; r += 2) {
+        UNROLL for (int s = 0; s < STRIPS; s++) vec_swap_quarters(&sums[r][s], &sums[r + 1][s]);
+    }
+}
+
+#else
+
+INLINE void multiply_group(BlockLayout layout, Dots dots[][STRIPS], const Unpacked *unpacked,
+                           const Run *const *runs, int part) {
+    const int steps = layout.group / 4, largest = largest_weight(layout, excess_of(layout, true));
+    UNROLL for (int step = 0; step < steps; step++) {
+        vec weights[STRIPS];
+        UNROLL for (int s = 0; s < STRIPS; s++) weights[s] =
+            vec_load_once((const float *)&unpacked->weights[part * steps + step][s]);
+        UNROLL for (int r = 0; r < TILE_ROWS; r++) {
+            UNROLL for (int s = 0; s < STRIPS; s++) dots_add(
+                &dots[r][s], weights[s], runs[r]->values + part * layout.group, step, steps, largest);
+        }
+    }
+}
+
+INLINE Inputs tile_inputs(BlockLayout layout, const Run *const *runs, int r, int part) {
+    return inputs_of(layout, runs[r], part);
+}
+
+INLINE void rearrange(Sums *sums) { (void)sums; }
+
+#endif
+
+// Adds to TILE_ROWS rows of `totals`, though there may be fewer `rows` of input.
+INLINE void multiply_tile(BlockLayout layout, const Unpacked *unpacked, int64_t depth, const Run *input,
+                          int64_t pitch, int64_t rows, Sums *totals) {
+    const Run *runs[TILE_ROWS];
+    Sums sums[TILE_ROWS];
+    UNROLL for (int r = 0; r < TILE_ROWS; r++) {
+        runs[r] = input + min_i64(r, rows - 1) * pitch;
+        UNROLL for (int s = 0; s < STRIPS; s++) sums[r][s] = totals[r][s];
+    }
+    rearrange(sums);
+    for (; depth > 0; depth -= RUN_LENGTH, unpacked++) {
+        UNROLL for (int part = 0; part < RUN_LENGTH / layout.group; part++) {
+            Dots dots[TILE_ROWS][STRIPS];
+            UNROLL for (int r = 0; r < TILE_ROWS; r++) {
+                UNROLL for (int s = 0; s < STRIPS; s++) dots[r][s] = (Dots){0};
+            }
+            multiply_group(layout, dots, unpacked, runs, part);
+            UNROLL for (int r = 0; r < TILE_ROWS; r++) {
+                const Inputs inputs = tile_inputs(layout, runs, r, part);
+                UNROLL for (int s = 0; s < STRIPS; s++) sums[r][s] = add_group(
+                    layout, sums[r][s], dots[r][s].total, excess_of(layout, true), inputs,
+                    unpacked->scales[part][r % ROW_STEP][s], unpacked->minimums[part][r % ROW_STEP][s]);
+            }
+        }
+        UNROLL for (int r = 0; r < TILE_ROWS; r++) runs[r]++;
+    }
+    rearrange(sums);
+    UNROLL for (int r = 0; r < TILE_ROWS; r++) {
+        UNROLL for (int s = 0; s < STRIPS; s++) totals[r][s] = sums[r][s];
+    }
+}
+
+// The three loops above, for one format.
+typedef struct {
+    int length, size;
+    vec (*stream)(Strip blocks, const Run *runs, int64_t depth);
+    void (*unpack)(Strip blocks, int64_t depth, Unpacked *unpacked, int strip);
+    void (*tile)(const Unpacked *, int64_t depth, const Run *input, int64_t pitch, int64_t rows,
+                 Sums *totals);
+} Loops;
+
+static void multiply_few_rows(const Loops *loops, const BlockProductArguments *args, const Window *window,
+                              const Frame *frame) {
+    const Ends ends = ends_of(args, window, frame);
+    Strip blocks = strip_at(args, window->column_begin, 0, window, frame);
+    for (int64_t column = window->column_begin; column < window->column_end; column += LANES) {
+        for (int64_t row = window->row_begin; row < window->row_end; row++)
+            end_sum(&ends, loops->stream(blocks, input_row(args, row, frame), args->depth), row, column);
+        blocks += args->strip_pitch;
+    }
+}
+
+// One tile's width of columns. The next one's weights are fetched meanwhile, a little before each tile.
+static void multiply_panel(const Loops *loops, const BlockProductArguments *args, const Run *input,
+                           int64_t rows, const Strip strips[STRIPS], Unpacked *unpacked, Sums *totals) {
+    const int64_t tiles = ceil_div(rows, TILE_ROWS), passes = ceil_div(args->depth, UNPACKED_DEPTH);
+    const int64_t lines = ceil_div(STRIPS * args->strip_pitch, CACHE_LINE * tiles * passes);
+    const int64_t pitch = args->depth / RUN_LENGTH;
+    uintptr_t next = (uintptr_t)strips[STRIPS - 1] + (uintptr_t)args->strip_pitch;
+    memset(totals, 0, (size_t)tiles * TILE_ROWS * sizeof(Sums));
+    for (int64_t k = 0; k < args->depth; k += UNPACKED_DEPTH) {
+        const int64_t depth = min_i64(UNPACKED_DEPTH, args->depth - k);
+        for (int s = 0; s < STRIPS; s++)
+            loops->unpack(strips[s] + k / loops->length * loops->size * LANES, depth, unpacked, s);
+        for (int64_t row = 0; row < rows; row += TILE_ROWS) {
+            for (int64_t line = 0; line < lines; line++, next += CACHE_LINE)
+                __builtin_prefetch((const void *)next, 0, 2);
+            loops->tile(unpacked, depth, input + row * pitch + k / RUN_LENGTH, pitch, rows - row,
+                        totals + row);
+        }
+    }
+}
+
+static void multiply_many_rows(const Loops *loops, const BlockProductArguments *args, const Window *window,
+                               const Frame *frame) {
+    const Ends ends = ends_of(args, window, frame);
+    Unpacked *unpacked = frame->scratch;
+    Sums *totals = (Sums *)(unpacked + UNPACKED_DEPTH / RUN_LENGTH);
+    for (int64_t first = window->row_begin; first < window->row_end; first += args->row_block) {
+        const Run *input = input_row(args, first, frame);
+        const int64_t rows = min_i64(args->row_block, window->row_end - first);
+        for (int64_t column = window->column_begin; column < window->column_end; column += STRIPS * LANES) {
+            Strip strips[STRIPS];
+            for (int s = 0; s < STRIPS; s++)
+                strips[s] = strip_at(args, column, s, window, frame);
+            multiply_panel(loops, args, input, rows, strips, unpacked, totals);
+            for (int64_t row = 0; row < rows; row++) {
+                UNROLL for (int s = 0; s < STRIPS; s++)
+                    end_sum(&ends, totals[row][s], first + row, column + s * LANES);
+            }
+        }
+    }
+}
+
+static int32_t multiply(Loops loops, const BlockProductArguments *args, const Window *window,
+                        const Frame *frame) {
+    const uint64_t float_mode = flush_denormals();
+    if (args->rows <= MOST_STREAMED_ROWS)
+        multiply_few_rows(&loops, args, window, frame);
+    else
+        multiply_many_rows(&loops, args, window, frame);
+    restore_float_mode(float_mode);
+    return 0;
+}
+
+#define DEFINE_PRODUCT(format)                                                                               \
+    static vec stream_##format(Strip blocks, const Run *runs, int64_t depth) {                               \
+        return stream_strip(layout_of_##format(), blocks, runs, depth);                                      \
+    }                                                                                                        \
+    static void unpack_##format(Strip blocks, int64_t depth, Unpacked *unpacked, int strip) {                \
+        unpack_strip(layout_of_##format(), blocks, depth, unpacked, strip);                                  \
+    }                                                                                                        \
+    static void tile_##format(const Unpacked *unpacked, int64_t depth, const Run *input, int64_t pitch,      \
+                              int64_t rows, Sums *totals) {                                                  \
+        multiply_tile(layout_of_##format(), unpacked, depth, input, pitch, rows, totals);                    \
+    }                                                                                                        \
+    EXPORT int32_t acl_multiply_##format##_strips(const BlockProductArguments *args, const Window *window,   \
+                                                  const Frame *frame) {                                      \
+        const BlockLayout layout = layout_of_##format();                                                     \
+        const Loops loops = {layout.length, layout.size, stream_##format, unpack_##format, tile_##format};   \
+        return multiply(loops, args, window, frame);                                                         \
+    }
+
+EACH_INTEGER_FORMAT(DEFINE_PRODUCT)
