@@ -79,6 +79,12 @@ def pictures(large: bool) -> Iterator[Entry]:
         torch=lambda x: nn.max_pool3d(x, 2),
         onnx=Onnx("MaxPool", kernel_shape=[2, 2, 2], strides=[2, 2, 2]),
     )
+    yield Entry(
+        f.Im2Col(3, stride=2),
+        x,
+        torch=lambda x: x.unfold(1, 3, 2).unfold(2, 3, 2).permute(0, 1, 2, 4, 5, 3).flatten(3),
+        composed=True,
+    )
     pool = f.MaxPoolingWithIndices(size=2, stride=2, index_scope="plane", index_type="int64")
     yield Planar(pool, x, torch=lambda x: nn.max_pool2d(x, 2, return_indices=True))
     unpool = f.MaxUnpoolingLayer(size=2, stride=2, index_scope="plane")

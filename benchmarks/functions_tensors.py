@@ -41,6 +41,7 @@ def unary(large: bool) -> Iterator[Entry]:
     yield Entry(f.ActivationLayer(kind="gelu"), x, torch=nn.gelu, onnx=Onnx("Gelu"), note="gelu")
     yield Entry(f.ActivationLayer(kind="logistic"), x, torch=torch.sigmoid, onnx=Onnx("Sigmoid"), note="logistic")
     yield Entry(f.ActivationLayer(kind="tanh"), x, numpy=np.tanh, torch=torch.tanh, onnx=Onnx("Tanh"), note="tanh")
+    yield Entry(f.GatedLinearUnit(), x, torch=nn.glu)
 
 
 def conversions(large: bool) -> Iterator[Entry]:
@@ -219,6 +220,7 @@ def indexing(large: bool) -> Iterator[Entry]:
     yield Entry(
         f.GatherElements(axis=1), x, columns, torch=lambda x, at: x.gather(1, at), onnx=Onnx("GatherElements", axis=1)
     )
+    yield Entry(f.SetRows(), x, chosen, updates, torch=lambda x, at, rows: x.index_copy(0, at, rows))
     yield Entry(f.ScatterNd(), x, chosen[:, None], updates, numpy=scatter, onnx=Onnx("ScatterND"))
     yield Entry(
         f.Scatter(),

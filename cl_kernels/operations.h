@@ -67,6 +67,7 @@ OPERATION(atanh,        atanh(x))
 
 OPERATION(linear,       fma(x, alpha, beta))
 OPERATION(clamp,        clamp_or_nan(x, alpha, beta))
+OPERATION(step,         x > 0.0f ? 1.0f : x <= 0.0f ? 0.0f : x)
 OPERATION(leaky_relu,   x < 0.0f ? x * alpha : x)
 OPERATION(elu,          x < 0.0f ? expm1(x) * alpha : x)
 OPERATION(soft_relu,    fmax(x, 0.0f) + log1p(exp(-fabs(x))))

@@ -96,6 +96,7 @@ OPERATION(atanh,        1, vec_atanh(x))
 
 OPERATION(linear,       1, vec_scale_add(x, alpha, vec_splat(beta)))
 OPERATION(clamp,        1, vec_clamp(x, alpha, beta))
+OPERATION(step,         1, vec_select(x <= 0.0f, vec_zero(), vec_sign(x)))
 OPERATION(leaky_relu,   1, vec_select(x < 0.0f, x * alpha, x))
 OPERATION(elu,          1, vec_select(x < 0.0f, vec_expm1(x) * alpha, x))
 OPERATION(soft_relu,    1, vec_softplus(x))

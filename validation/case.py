@@ -10,18 +10,20 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import DTypeLike
 
+from arm_compute_py.core.block_formats import type_label
 from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.tensor_info import Shape, TensorInfo
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.tensor import Tensor
+from arm_compute_py.validation.blocks import random_blocks
 from arm_compute_py.validation.rounding import quantize
 from arm_compute_py.validation.values import Values, default_values, given
 
 
 @dataclass(frozen=True)
 class Operand:
-    """By default floats are standard normal, and integers cover their type."""
+    """By default floats are standard normal, integers cover their type, and blocks are random bytes."""
 
     shape: Shape
     dtype: DTypeLike = "float32"
@@ -38,6 +40,8 @@ class Operand:
 
     def generate(self, rng: Generator) -> Any:
         dtype = self.info.dtype
+        if dtype.names:
+            return random_blocks(rng, self.info)
         elements = np.asarray((self.values or default_values(dtype)).make(rng, self.info.static_shape))
         if self.quantization is None:
             with np.errstate(over="ignore"):
@@ -46,7 +50,7 @@ class Operand:
         return Tensor(elements, quantization=self.quantization)
 
     def __str__(self) -> str:
-        described = f"{'const:' * self.constant}{self.info.dtype}[{'x'.join(map(str, self.shape))}]"
+        described = f"{'const:' * self.constant}{type_label(self.info.dtype)}[{'x'.join(map(str, self.shape))}]"
         described += _spelled(self.quantization) if self.quantization else ""
         return f"{described}~{self.values.name}" if self.values else described
 

@@ -37,7 +37,7 @@ class GuardedArray:
             raise OSError(ctypes.get_errno(), "cannot protect a page")
         pages[:end] = _poison(end)
         self._canaries, elements = np.split(pages[:end], [end - info.nbytes])
-        self.operand: Array = elements.view(info.dtype).reshape(info.static_shape)
+        self.operand: Array = elements.view(info.dtype).reshape(info.stored_shape)
 
     @property
     def canaries_live(self) -> bool:

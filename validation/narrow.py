@@ -12,6 +12,7 @@ from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions import ActivationLayer, LogSoftmaxLayer, SoftmaxLayer
 from arm_compute_py.runtime.tensor import Tensor
+from arm_compute_py.validation.blocks import decode
 from arm_compute_py.validation.registry import expected_outputs, references
 from arm_compute_py.validation.rounding import dequantize, described, quantize
 from arm_compute_py.validation.tolerances import Expected
@@ -46,7 +47,9 @@ def integer_rule(*kinds: type[Function]) -> Callable[[IntegerRule], IntegerRule]
 
 
 def expected_in_any_types(function: Function, operands: Operands) -> list[Expected]:
-    """The reference of a Function that sees to its own types gets quantized operands as Tensors."""
+    """The reference of a Function that sees to its own types gets quantized operands as Tensors, and blocks."""
+    if function.narrow_types != "own":
+        operands = [decode(one) if isinstance(one, np.ndarray) and one.dtype.names else one for one in operands]
     only_integers = all(np.asarray(one).dtype.kind in "iu" for one in operands if one is not None)
     is_narrow = (
         function.output_quantization or (function.output_dtype and not only_integers) or any(map(_is_narrow, operands))

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
+from arm_compute_py.core.block_formats import type_label
 from arm_compute_py.core.data_types import DATA_TYPES, DataType
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.tensor_info import TensorInfo
@@ -20,7 +21,7 @@ class MainType(NamedTuple):
 
     @property
     def name(self) -> str:
-        return "q" * self.is_quantized + self.dtype.name
+        return "q" * self.is_quantized + type_label(self.dtype)
 
 
 TARGETS = ("cpu", "opencl")

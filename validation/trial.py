@@ -15,6 +15,7 @@ from arm_compute_py.runtime.context import Context
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.layer import Layer
 from arm_compute_py.runtime.program import Program, Result
+from arm_compute_py.validation.blocks import compare_blocks
 from arm_compute_py.validation.case import Case
 from arm_compute_py.validation.memory import GuardedArray, guarded
 from arm_compute_py.validation.narrow import expected_in_any_types
@@ -77,7 +78,7 @@ class Trial:
 
     def run_strided(self, context: Context) -> Run:
         """With the views that other layers would pass on: axes in any order, and poison between the rows."""
-        orders = {index: self._rng.permutation(array.ndim).tolist() for index, array in self._inputs.items()}
+        orders = {index: self._draw_order(array) for index, array in self._inputs.items()}
         inputs = [_guarded_copy(array.transpose(orders[index]), GAP) for index, array in self._inputs.items()]
         operands = self._described(inputs)
         present = [index for index, operand in enumerate(operands) if operand is not None]
@@ -104,9 +105,17 @@ class Trial:
             try:
                 if output.dtype not in types:
                     raise MismatchError(f"is {output.dtype}, expected {' or '.join(sorted(map(str, types)))}")
-                compare(output, expected, in_halves=in_halves, nans_spread=nans_spread)
+                if output.dtype.names:
+                    compare_blocks(output, expected)
+                else:
+                    compare(output, expected, in_halves=in_halves, nans_spread=nans_spread)
             except MismatchError as error:
                 raise MismatchError(f"output {index} {error}") from None
+
+    def _draw_order(self, array: Array) -> list[int]:
+        """Blocks stay along the last axis."""
+        free = array.ndim - bool(array.dtype.names)
+        return [*self._rng.permutation(free).tolist(), *range(free, array.ndim)]
 
     def _draw_data(self) -> tuple[list[Any], list[Expected]]:
         for _ in range(MAX_DRAWS):
@@ -119,13 +128,14 @@ class Trial:
 
     def _described(self, inputs: Sequence[GuardedArray]) -> list[TensorInfo | Array | None]:
         """The arguments of `configure`, for inputs as they are stored."""
-        infos = (TensorInfo(memory.operand.shape, memory.operand.dtype) for memory in inputs)
+        infos = (TensorInfo.of_stored(memory.operand.shape, memory.operand.dtype) for memory in inputs)
         return [next(infos) if index in self._inputs else array for index, array in enumerate(self.arrays)]
 
 
 @dataclass(frozen=True)
 class _OnStridedViews(Function):
     narrow_types = "own"
+    block_operands = ("stored",)
 
     function: Function
     present: tuple[int, ...]
@@ -146,6 +156,6 @@ class _OnStridedViews(Function):
 def _guarded_copy(array: Array, gap: int = 0) -> GuardedArray:
     """With `gap` elements of poison before each row."""
     shape = (*array.shape[:-1], gap + array.shape[-1]) if array.ndim else ()
-    copy = GuardedArray(TensorInfo(shape, array.dtype))
+    copy = GuardedArray(TensorInfo.of_stored(shape, array.dtype))
     np.atleast_1d(copy.operand)[..., gap if array.ndim else 0 :] = array
     return copy

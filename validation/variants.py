@@ -51,5 +51,6 @@ def lowered_kernels(case: Case) -> list[Kernel]:
 def _view_of(operand: Operand, with_values: bool) -> View:
     if not (with_values or operand.constant):
         return View.of_info(operand.info)
-    array = operand.generate(np.random.default_rng(0)) if with_values else np.zeros(operand.shape, operand.info.dtype)
+    info = operand.info
+    array = operand.generate(np.random.default_rng(0)) if with_values else np.zeros(info.stored_shape, info.dtype)
     return View.adopting(np.asarray(array), operand.quantization)

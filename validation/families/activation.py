@@ -31,6 +31,7 @@ FORMULAS: dict[str, Callable[..., Array]] = {
     "relu6": lambda x: np.clip(x, 0, 6),
     "bounded_relu": lambda x, alpha=6: np.clip(x, 0, alpha),
     "lu_bounded_relu": lambda x, alpha=6, beta=0: np.clip(x, beta, alpha),
+    "step": lambda x: np.heaviside(x, 0),
     "leaky_relu": lambda x, alpha=0.01: np.where(x < 0, alpha * x, x),
     "elu": lambda x, alpha=1: np.where(x < 0, alpha * np.expm1(x), x),
     "soft_relu": lambda x: np.logaddexp(x, 0),
@@ -61,7 +62,7 @@ WITH_PARAMETERS = (
 )
 EVERY_ACTIVATION = (*map(ActivationLayer, FORMULAS), *WITH_PARAMETERS)
 # These would magnify the error of a sum.
-STEEP = ("square", "sqrt")
+STEEP = ("square", "sqrt", "step")
 
 
 def activate(activation: Activation, x: Array) -> Array:

@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.random import Generator
 
+from arm_compute_py.core.block_formats import block_format
 from arm_compute_py.core.data_types import Array, data_type
 from arm_compute_py.core.tensor_info import Shape
 from arm_compute_py.runtime import functions
 from arm_compute_py.runtime.functions import Cast, DepthConvertLayer
 from arm_compute_py.runtime.functions.unary import UnaryFunction
 from arm_compute_py.validation import Case, Draw, Expected, Operand, cases, exact, reference
+from arm_compute_py.validation.blocks import decode, encoded
 from arm_compute_py.validation.families.activation import activate
 from arm_compute_py.validation.values import given, normal, uniform, values, whole_range, with_specials
 
@@ -78,6 +80,9 @@ def unary(layer: UnaryFunction, x: Array) -> Array | Expected:
 
 @reference(Cast, DepthConvertLayer)
 def cast(layer: Cast, x: Array) -> Expected:
+    x = decode(x) if x.dtype.names else x
+    if blocks := block_format(layer.dtype):
+        return encoded(x, blocks.dtype)
     dtype = data_type(layer.dtype)
     if dtype.kind not in "iu":
         return exact(x.astype(dtype))

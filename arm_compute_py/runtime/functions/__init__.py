@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from arm_compute_py.runtime.functions.matrix import *
     from arm_compute_py.runtime.functions.movement import *
     from arm_compute_py.runtime.functions.normalization import *
+    from arm_compute_py.runtime.functions.patches import *
     from arm_compute_py.runtime.functions.pooling import *
     from arm_compute_py.runtime.functions.proposals import *
     from arm_compute_py.runtime.functions.quantization import *

@@ -9,15 +9,15 @@ import numpy as np
 
 from arm_compute_py.core.data_types import FLOAT32, DataType
 from arm_compute_py.core.errors import Error, require_choice
-from arm_compute_py.core.kernels.expression import Operand, Operation
+from arm_compute_py.core.kernels.expression import MULTIPLY, Operand, Operation
 from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.function import Function
-from arm_compute_py.runtime.functions.checks import require_float
+from arm_compute_py.runtime.functions.checks import require_float, require_shape
 from arm_compute_py.runtime.functions.scalars import checked_element
 from arm_compute_py.runtime.program import Program
 
-__all__ = ["ActivationLayer"]
+__all__ = ["ActivationLayer", "GatedLinearUnit"]
 
 
 class _Kind(NamedTuple):
@@ -33,6 +33,7 @@ ACTIVATIONS = {
     "relu6": _Kind(operation=lambda alpha, beta: Operation("clamp", 0, 6)),
     "bounded_relu": _Kind(6, operation=lambda alpha, beta: Operation("clamp", 0, alpha)),
     "lu_bounded_relu": _Kind(6, 0, operation=lambda alpha, beta: Operation("clamp", beta, alpha)),
+    "step": _Kind(),
     "leaky_relu": _Kind(0.01),
     "elu": _Kind(1),
     "soft_relu": _Kind(),
@@ -61,6 +62,7 @@ class ActivationLayer(Function):
     | identity, abs, square, sqrt | as named |
     | relu; relu6 | max(x, 0); that, at most 6 |
     | bounded_relu; lu_bounded_relu | x clamped to [0, alpha (6)]; to [beta (0), alpha (6)] |
+    | step | 1 above zero, and otherwise 0 |
     | leaky_relu; elu | x, but below zero alpha (0.01) * x; alpha (1) * (exp(x) - 1) |
     | soft_relu | log(1 + exp(x)) |
     | logistic or sigmoid; swish | 1 / (1 + exp(-x)); x * logistic(alpha (1) * x) |
@@ -112,6 +114,29 @@ def probability_quantization(dtype: DataType) -> QuantizationInfo:
 
 
 Activation: TypeAlias = str | ActivationLayer | None
+
+
+@dataclass(frozen=True)
+class GatedLinearUnit(Function):
+    """activation(x) * values. With no `values`, the last axis of x has both, a half each. `swapped` exchanges the two.
+
+    The activations "relu", "swish" and "gelu_tanh" make ReGLU, SwiGLU and GeGLU.
+    """
+
+    activation: Activation = "logistic"
+    _: KW_ONLY
+    swapped: bool = False
+
+    def lower(self, program: Program, x: View, values: View | None = None) -> View:
+        require_float(x=x, values=values)
+        require_shape(x.shape, values=values)
+        if values is None:
+            if x.rank == 0 or x.shape[-1] % 2:
+                raise Error(f"x has shape {x.shape}, expected a last axis of even length, or values beside it")
+            half = x.shape[-1] // 2
+            x, values = x.slice_axis(-1, 0, half), x.slice_axis(-1, half, None)
+        gates, values = (values, x) if self.swapped else (x, values)
+        return program.compute(MULTIPLY(activated(gates, self.activation), values))
 
 
 def activation_operation(activation: Activation) -> Operation | None:

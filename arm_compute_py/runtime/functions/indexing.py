@@ -12,16 +12,19 @@ from arm_compute_py.core.errors import Error, require_choice
 from arm_compute_py.core.kernels.copy import CopyKernel
 from arm_compute_py.core.kernels.expression import MULTIPLY, Operation, cast
 from arm_compute_py.core.kernels.gather import GatherKernel, ScatterKernel, out_of_range_message
-from arm_compute_py.core.narrow import Twin
+from arm_compute_py.core.narrow import NarrowType, Twin
+from arm_compute_py.core.tensor_info import Shape
 from arm_compute_py.core.view import Constant, View
-from arm_compute_py.runtime.block_operands import decoded, decoded_bytes
+from arm_compute_py.runtime.block_operands import decoded, decoded_bytes, encoded
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions.checks import checked_axis, require_rank, require_shape, require_types
 from arm_compute_py.runtime.functions.movement import empty_moved
 from arm_compute_py.runtime.functions.unary import ARITHMETIC_TYPES
+from arm_compute_py.runtime.narrow_operands import widen_operands
+from arm_compute_py.runtime.narrowing import narrow
 from arm_compute_py.runtime.program import Program, empty_like
 
-__all__ = ["Gather", "GatherElements", "GatherNd", "Scatter", "ScatterElements", "ScatterNd"]
+__all__ = ["Gather", "GatherElements", "GatherNd", "Scatter", "ScatterElements", "ScatterNd", "SetRows"]
 
 REDUCTIONS = {
     "update": None,
@@ -242,3 +245,60 @@ class ScatterElements(ScatteringFunction):
         table = _reached_part(output, indices, axis)
         self.scatter(program, table, indices.move_axis(axis, 0)[None], updates.move_axis(axis, 0))
         return output
+
+
+class SetRows(IndexingFunction):
+    """A copy of x, in which `rows` replace those at `indices`: result[..., indices[..., i], :] = rows[..., i, :].
+
+    x is (..., height, width), `rows` (..., count, width) and `indices` (..., count). Along a leading axis, the indices
+    may have an extent that divides that of x, and are then tiled. Rows of real numbers are rounded, quantized or
+    encoded to the type of x, which may be a block format. Of equal indices the last wins. `out_of_range` is as for
+    `ScatterNd`.
+    """
+
+    narrow_types = "own"
+    block_operands = ("x", "rows")
+    lenient = "skip"
+
+    def lower(self, program: Program, x: View, indices: View, rows: View) -> View:
+        if self.chooses_output_type:
+            raise Error("the result has the type of x, expected no output_quantization or output_dtype")
+        self._check_shapes(x.info.static_shape, indices.shape, rows.info.static_shape)
+        output = View.of_info(x.info)
+        views = [x, output, _in_type_of(program, x, rows)]
+        source, table, rows = (view.as_bytes() for view in views) if x.block_format else views
+        program.add(CopyKernel(source, table))
+        axis = x.rank - 2
+        table, rows, indices = table.move_axis(axis, 0), rows.move_axis(axis, 0), indices.move_axis(axis, 0)
+        for tiled in range(axis, 0, -1):
+            if (period := indices.shape[tiled]) not in (1, table.shape[tiled]):
+                table, rows = (view.split_axis(tiled, (view.shape[tiled] // period, period)) for view in (table, rows))
+                indices = indices.insert_axis(tiled)
+        indices = _with_unit_axes(indices, indices.rank, rows.rank - indices.rank)[None]
+        program.add(
+            ScatterKernel(rows, self.kernel_indices(program, indices, table.shape[:1]), table, strict=self.strict)
+        )
+        return output
+
+    @staticmethod
+    def _check_shapes(x: Shape, indices: Shape, rows: Shape) -> None:
+        if len(x) < 2 or len(indices) != len(x) - 1:
+            raise Error(f"x has shape {x} and indices {indices}, expected (..., height, width) and (..., count)")
+        if any(whole % own if own else whole for whole, own in zip(x[:-2], indices, strict=False)):
+            raise Error(f"indices has shape {indices}, expected leading extents that divide {x[:-2]}")
+        if rows != (expected := (*x[:-2], indices[-1], x[-1])):
+            raise Error(f"rows has shape {rows}, expected {expected}")
+
+
+def _in_type_of(program: Program, x: View, rows: View) -> View:
+    kind = NarrowType.of(x)
+    if kind and kind.is_per_channel:
+        raise Error("x has a scale for each channel, expected one for the whole tensor")
+    if (rows.dtype, rows.quantization) == (x.dtype, x.quantization):
+        return rows
+    [floats] = widen_operands(program, ["rows"], [decoded(program, rows)])
+    if not (floats and floats.dtype == FLOAT32 and (kind or x.block_format or x.dtype == FLOAT32)):
+        raise Error(f"x is {x.info} and rows {rows.info}, expected one type, or real numbers in both")
+    if x.block_format:
+        return encoded(program, floats, x.block_format)
+    return narrow(program, floats, kind) if kind else floats

@@ -3,6 +3,7 @@
 import argparse
 
 from arm_compute_py import Error
+from arm_compute_py.core.block_formats import BLOCK_FORMATS
 from arm_compute_py.tools.options import add_json_option
 from arm_compute_py.tools.printing import print_json, print_table
 from arm_compute_py.validation.support import TARGETS, support_table
@@ -26,4 +27,5 @@ def execute(arguments: argparse.Namespace) -> None:
 
 
 def _abbreviated(types: list[str]) -> str:
-    return " ".join(types).replace("float", "f").replace("uint", "u").replace("int", "i") or "-"
+    kinds = dict.fromkeys("blocks" if name in BLOCK_FORMATS else name for name in types)
+    return " ".join(kinds).replace("float", "f").replace("uint", "u").replace("int", "i") or "-"

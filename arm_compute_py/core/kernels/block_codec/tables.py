@@ -6,7 +6,6 @@ import numpy as np
 
 from arm_compute_py.core.block_formats import BlockFormat
 from arm_compute_py.core.data_types import Array
-from arm_compute_py.core.errors import import_extra
 from arm_compute_py.core.kernels.block_codec.layouts import IQ1_SHIFT, LAYOUTS, Factor, Field, Layout
 from arm_compute_py.core.view import View
 
@@ -38,7 +37,9 @@ _LAYOUT = np.dtype(
 @cache
 def codebook(name: str) -> Array:
     """A row of whole levels for each code."""
-    source = getattr(import_extra("gguf.quants", "gguf"), name)
+    from gguf import quants
+
+    source = getattr(quants, name)
     if name == "IQ4_NL":
         return np.array(source.kvalues, np.float32)[:, None]
     source.init_grid()
