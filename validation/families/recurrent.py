@@ -9,7 +9,7 @@ import numpy as np
 from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.tensor_info import Shape
 from arm_compute_py.runtime.functions import GRU, LSTM, RNN, LSTMLayer, RNNLayer
-from arm_compute_py.runtime.functions.recurrent import RecurrentFunction
+from arm_compute_py.runtime.functions.unrolling import RecurrentFunction
 from arm_compute_py.validation import Case, Draw, Expected, Operand, cases, reference, summed
 from arm_compute_py.validation.families.activation import activate
 from arm_compute_py.validation.families.convolution import unit_weights

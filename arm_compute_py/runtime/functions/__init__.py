@@ -11,14 +11,13 @@ if TYPE_CHECKING:
     from arm_compute_py.runtime.functions.activation import *
     from arm_compute_py.runtime.functions.arithmetic import *
     from arm_compute_py.runtime.functions.attention import *
-    from arm_compute_py.runtime.functions.blocks import *
     from arm_compute_py.runtime.functions.convolution import *
     from arm_compute_py.runtime.functions.convolution_methods import *
     from arm_compute_py.runtime.functions.detection import *
-    from arm_compute_py.runtime.functions.dynamic import *
+    from arm_compute_py.runtime.functions.dynamic_quantization import *
+    from arm_compute_py.runtime.functions.filling import *
     from arm_compute_py.runtime.functions.fourier import *
     from arm_compute_py.runtime.functions.gemmlowp import *
-    from arm_compute_py.runtime.functions.generation import *
     from arm_compute_py.runtime.functions.indexing import *
     from arm_compute_py.runtime.functions.logic import *
     from arm_compute_py.runtime.functions.matrix import *
@@ -29,6 +28,7 @@ if TYPE_CHECKING:
     from arm_compute_py.runtime.functions.proposals import *
     from arm_compute_py.runtime.functions.quantization import *
     from arm_compute_py.runtime.functions.quantized_recurrent import *
+    from arm_compute_py.runtime.functions.rearrangement import *
     from arm_compute_py.runtime.functions.recurrent import *
     from arm_compute_py.runtime.functions.reduction import *
     from arm_compute_py.runtime.functions.regions import *

@@ -10,9 +10,10 @@ from arm_compute_py.core.narrow import NarrowType
 from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.function import Function
-from arm_compute_py.runtime.functions.checks import require_rank, require_types
+from arm_compute_py.runtime.functions.checks import require_types
 from arm_compute_py.runtime.functions.integer_sums import BYTE_TYPES
 from arm_compute_py.runtime.functions.recurrent import LSTM, LSTMLayer
+from arm_compute_py.runtime.functions.unrolling import Parameters, State
 from arm_compute_py.runtime.narrow_operands import as_bias, widen_operands
 from arm_compute_py.runtime.narrowing import narrow
 from arm_compute_py.runtime.program import Program
@@ -20,6 +21,8 @@ from arm_compute_py.runtime.program import Program
 __all__ = ["LSTMLayerQuantized", "QLSTMLayer"]
 
 INT16 = np.dtype("int16")
+INT16_OPERANDS = ("cell", "peephole", "norm")
+BIASES = ("bias", "projection_bias")
 # The steps of a standardized sum, in which the bias after a norm counts.
 STANDARD_SCALE = 2.0**-10
 BETWEEN_ONES = QuantizationInfo(1 / 128, 128)
@@ -50,46 +53,42 @@ class QLSTMLayer(LSTMLayer):
 
     hidden_quantization: QuantizationInfo | None = None
 
-    def lower(
-        self,
-        program: Program,
-        x: View,
-        weights: View,
-        recurrent: View,
-        bias: View | None = None,
-        hidden: View | None = None,
-        cell: View | None = None,
-        peephole: View | None = None,
-        projection: View | None = None,
-        projection_bias: View | None = None,
-        norm: View | None = None,
-    ) -> tuple[View, ...]:
-        if hidden is None or cell is None:
+    def advance(self, program: Program, given: Parameters) -> State:
+        self._check(given)
+        hidden, cell = given["hidden"], given["cell"]
+        norm, projection = given.get("norm"), given.get("projection")
+        projected = NarrowType(hidden.dtype, self.hidden_quantization)
+        biases = {
+            "bias": as_bias(given.get("bias"), STANDARD_SCALE, norm.quantization if norm else None),
+            "projection_bias": as_bias(
+                given.get("projection_bias"), projected.scale, projection.quantization if projection else None
+            ),
+        }
+        operands = given | {name: bias for name, bias in biases.items() if bias}
+        floats = widen_operands(program, operands, list(operands.values()))
+        lstm = _ProjectingBytes(projected=projected, **{one.name: getattr(self, one.name) for one in fields(LSTMLayer)})
+        state = lstm.one_step(program, **{name: view for name, view in zip(operands, floats, strict=True) if view})
+        return tuple(
+            narrow(program, new, NarrowType(old.dtype, old.quantization))
+            for new, old in zip(state, (hidden, cell), strict=True)
+        )
+
+    def _check(self, given: Parameters) -> None:
+        if "hidden" not in given or "cell" not in given:
             raise Error("hidden or cell is missing, expected both, since the results are quantized like them")
         if self.chooses_output_type:
             raise Error(
                 "the results are quantized like hidden and cell, expected no output_quantization or output_dtype"
             )
-        bytewide = {"x": x, "weights": weights, "recurrent": recurrent, "hidden": hidden, "projection": projection}
-        for name, view in (bytewide | {"cell": cell, "peephole": peephole, "norm": norm}).items():
-            require_types(BYTE_TYPES if name in bytewide else [INT16], **{name: view})
-            if view and not view.quantization:
+        for name, view in given.items():
+            if name in BIASES:
+                require_types([INT32], **{name: view})
+                continue
+            require_types([INT16] if name in INT16_OPERANDS else BYTE_TYPES, **{name: view})
+            if not view.quantization:
                 raise Error(f"{name} is {view.dtype} with no quantization, expected a quantized Tensor")
-        require_types([INT32], bias=bias, projection_bias=projection_bias)
-        require_rank(2, x=x, weights=weights)
-        if projection:
+        if "projection" in given:
             require_instance("hidden_quantization", self.hidden_quantization, QuantizationInfo)
-
-        projected = NarrowType(hidden.dtype, self.hidden_quantization)
-        bias = as_bias(bias, STANDARD_SCALE, norm.quantization) if norm else bias
-        projection_bias = as_bias(projection_bias, projected.scale, projection.quantization if projection else None)
-        operands = {"x": x, "weights": weights, "recurrent": recurrent, "bias": bias, "hidden": hidden, "cell": cell}
-        operands |= {"peephole": peephole, "projection": projection, "projection_bias": projection_bias, "norm": norm}
-        floats, *others = widen_operands(program, operands, list(operands.values()))
-        lstm = _ProjectingBytes(projected=projected, **{one.name: getattr(self, one.name) for one in fields(LSTMLayer)})
-        sequence, _, last_cell = lstm.lower(program, floats[None], *others)  # type: ignore[arg-type, index]
-        states = ((sequence[0], hidden), (last_cell, cell))
-        return tuple(narrow(program, new, NarrowType(old.dtype, old.quantization)) for new, old in states)
 
 
 @dataclass(frozen=True, kw_only=True)

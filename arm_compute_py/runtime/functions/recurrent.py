@@ -1,137 +1,34 @@
-"""Recurrent layers. A sequence is unrolled: one product for all its inputs, and a few kernels for each step."""
+"""Recurrent layers, over a sequence or for one step."""
 
-from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import TypeAlias
 
-from arm_compute_py.core.data_types import INT32, INTEGER_TYPES
-from arm_compute_py.core.errors import Error, require_choice
+from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernels.expression import (
     ADD,
     MULTIPLY,
     MULTIPLY_ADD,
     Operand,
     Operation,
-    cast,
-    compare,
-    select,
 )
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions.activation import Activation, activation_operation
-from arm_compute_py.runtime.functions.checks import require_float, require_rank, require_shape, require_types
-from arm_compute_py.runtime.functions.matrix import multiply_matrices
+from arm_compute_py.runtime.functions.checks import require_rank
 from arm_compute_py.runtime.functions.standardization import MeanStdDevNormalizationLayer
+from arm_compute_py.runtime.functions.unrolling import (
+    Parameters,
+    RecurrentFunction,
+    State,
+    clipped,
+    computed,
+    times_weights,
+)
 from arm_compute_py.runtime.program import Program
 
 __all__ = ["GRU", "LSTM", "RNN", "LSTMLayer", "RNNLayer"]
 
-DIRECTIONS = {"forward": (False,), "reverse": (True,), "bidirectional": (False, True)}
 SUBTRACT = Operation("subtract")
-# Each step has kernels of its own.
-MAX_STEPS = 2**16
-
-State: TypeAlias = tuple[View, ...]
-"""The hidden state, and then any other."""
-Parameters: TypeAlias = dict[str, View]
-"""Those that are given, for one direction."""
-
-
-def require_few_steps(steps: int) -> None:
-    if steps > MAX_STEPS:
-        raise Error(f"x has {steps:,} steps, over the limit of {MAX_STEPS:,} in one run")
-
-
-@dataclass(frozen=True, kw_only=True)
-class RecurrentFunction(Function):
-    """x is (time, batch, inputs), or with `batch_first` (batch, time, inputs). The results are the hidden states,
-    laid out like x with the directions side by side, and then each last state.
-
-    `direction` is "forward", "reverse" or "bidirectional". For the last, every parameter and state has a first axis of
-    two; otherwise all or none have a first axis of one. States start at zero unless they are given. `lengths` has each
-    item's number of steps: after them its state stays, and its output is zero. `clip` bounds what the activations get.
-    """
-
-    direction: str = "forward"
-    batch_first: bool = False
-    activation: Activation = "tanh"
-    clip: float | None = None
-
-    @property
-    def output_count(self) -> int:
-        return 2
-
-    @abstractmethod
-    def step(self, program: Program, inputs: View, state: State, parameters: Parameters) -> State:
-        """`inputs` is this step's x times the weights, plus any "bias"."""
-
-    def activate(self, activation: Activation, value: Operand) -> Operand:
-        operation = activation_operation(activation)
-        return operation(_clipped(value, self.clip)) if operation else _clipped(value, self.clip)
-
-    def unroll(
-        self,
-        program: Program,
-        x: View,
-        lengths: View | None,
-        parameters: Mapping[str, tuple[View | None, tuple[int, ...]]],
-        states: dict[str, tuple[View | None, int]],
-    ) -> tuple[View, ...]:
-        """Each parameter comes with the shape that it has in one direction, and each state with its width."""
-        require_choice("direction", self.direction, DIRECTIONS)
-        require_rank(3, x=x)
-        sequence = x.move_axis(1, 0) if self.batch_first else x
-        steps, batch, _ = sequence.shape
-        require_few_steps(steps)
-        require_types(INTEGER_TYPES, lengths=lengths)
-        require_shape((batch,), lengths=lengths)
-        backwards = DIRECTIONS[self.direction]
-        weights, _ = parameters["weights"]
-        stacked = len(backwards) == 2 or (weights is not None and weights.rank == 3)
-        operands = dict(parameters) | {name: (view, (batch, width)) for name, (view, width) in states.items()}
-        for name, (view, shape) in operands.items():
-            require_float(x=x, **{name: view})
-            require_shape((len(backwards), *shape) if stacked else shape, **{name: view})
-
-        widths = [width for _, width in states.values()]
-        outputs = View.empty((steps, batch, len(backwards), widths[0]))
-        finals = [View.empty((len(backwards), batch, width)) for width in widths]
-        for index, reverse in enumerate(backwards):
-            given = {name: view[index] if stacked else view for name, (view, _) in operands.items() if view}
-            inputs = _times(program, sequence, given["weights"], given.get("bias"))
-            state = tuple(given.get(name) or View.filled(0.0, (batch, width)) for name, (_, width) in states.items())
-            for time in reversed(range(steps)) if reverse else range(steps):
-                advanced = self.step(program, inputs[time], state, given)
-                state, output = _within_lengths(program, time, lengths, state, advanced)
-                program.place(output, outputs[time, :, index])
-            for value, final in zip(state, finals, strict=True):
-                program.place(value, final[index])
-        joined = program.reshape(outputs, (steps, batch, len(backwards) * widths[0]))
-        return joined.move_axis(0, 1) if self.batch_first else joined, *(
-            final if stacked else final[0] for final in finals
-        )
-
-
-def _times(program: Program, x: View, weights: View, bias: View | None = None) -> View:
-    return multiply_matrices(program, x, weights.permute((1, 0)), bias)
-
-
-def _clipped(value: Operand, bound: float | None) -> Operand:
-    return Operation("clamp", -bound, bound)(value) if bound else value
-
-
-def _computed(program: Program, value: Operand) -> View:
-    return value if isinstance(value, View) else program.compute(value)
-
-
-def _within_lengths(program: Program, time: int, lengths: View | None, old: State, new: State) -> tuple[State, View]:
-    """The next state, and this step's output."""
-    if lengths is None:
-        return new, new[0]
-    running = compare("less", View.filled(time, dtype=INT32), cast(lengths[:, None], INT32, saturate=True))
-    state = tuple(program.compute(select(running, after, before)) for before, after in zip(old, new, strict=True))
-    return state, program.compute(select(running, new[0], View.filled(0.0)))
 
 
 def _gates(view: View, order: str) -> dict[str, View]:
@@ -174,8 +71,8 @@ class RNN(RecurrentFunction):
         return self.unroll(program, x, lengths, parameters, {"hidden": (hidden, units)})
 
     def step(self, program: Program, inputs: View, state: State, parameters: Parameters) -> State:
-        total = ADD(_times(program, state[0], parameters["recurrent"]), inputs)
-        return (_computed(program, self.activate(self.activation, total)),)
+        total = ADD(times_weights(program, state[0], parameters["recurrent"]), inputs)
+        return (computed(program, self.activate(self.activation, total)),)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -218,11 +115,11 @@ class GRU(RecurrentFunction):
         gated = 2 * hidden.shape[-1]
 
         def recur(value: View, rows: slice) -> View:
-            return _times(program, value, parameters["recurrent"][rows], bias and bias[rows])
+            return times_weights(program, value, parameters["recurrent"][rows], bias and bias[rows])
 
         sums = recur(hidden, slice(None if self.reset_after else gated))
         both = self.activate(self.gate_activation, ADD(sums[:, :gated], inputs[:, :gated]))
-        gates = _gates(_computed(program, both), self.gate_order[:2])
+        gates = _gates(computed(program, both), self.gate_order[:2])
         if self.reset_after:
             total = MULTIPLY_ADD(gates["r"], sums[:, gated:], inputs[:, gated:])
         else:
@@ -287,20 +184,24 @@ class LSTM(RecurrentFunction):
     def step(self, program: Program, inputs: View, state: State, parameters: Parameters) -> State:
         hidden, old_cell = state
         gate = self._gate_maker(
-            program, program.compute(ADD(_times(program, hidden, parameters["recurrent"]), inputs)), parameters
+            program, program.compute(ADD(times_weights(program, hidden, parameters["recurrent"]), inputs)), parameters
         )
         forget = gate("f", old_cell)
         admit = gate("i", old_cell) if "i" in self.gate_order else Operation("linear", -1, 1)(forget)
         kept = program.compute(MULTIPLY(forget, old_cell))
-        cell = _computed(program, _clipped(MULTIPLY_ADD(admit, gate("g", old_cell), kept), self.cell_clip))
+        cell = computed(program, clipped(MULTIPLY_ADD(admit, gate("g", old_cell), kept), self.cell_clip))
         squash = activation_operation(self.activation)
         hidden = program.compute(MULTIPLY(gate("o", cell), squash(cell) if squash else cell))
         if projection := parameters.get("projection"):
-            projected = _times(
+            projected = times_weights(
                 program, self.before_projection(program, hidden), projection, parameters.get("projection_bias")
             )
-            hidden = _computed(program, _clipped(projected, self.projection_clip))
+            hidden = computed(program, clipped(projected, self.projection_clip))
         return hidden, cell
+
+    def one_step(self, program: Program, x: View, **operands: View) -> State:
+        sequence, _, last_cell = self.lower(program, x[None], **operands)
+        return sequence[0], last_cell
 
     def before_projection(self, program: Program, hidden: View) -> View:
         return hidden
@@ -313,7 +214,7 @@ class LSTM(RecurrentFunction):
                     parameters["peephole"][self.gate_order.replace("g", "").index(letter)], cell, total
                 )
             if "norm" in parameters:
-                standard = MeanStdDevNormalizationLayer().lower(program, _computed(program, total))
+                standard = MeanStdDevNormalizationLayer().lower(program, computed(program, total))
                 total = MULTIPLY(standard, _gates(parameters["norm"], self.gate_order)[letter])
             if bias := parameters.get("bias after the norm"):
                 total = ADD(total, _gates(bias, self.gate_order)[letter])
@@ -369,7 +270,9 @@ class LSTMLayer(Function):
         norm: View | None = None,
     ) -> tuple[View, ...]:
         require_rank(2, x=x, weights=weights)
-        lstm = LSTM(**{field.name: getattr(self, field.name) for field in fields(self)})
-        operands = (weights, recurrent, bias, hidden, cell, peephole, projection, projection_bias, norm)
-        sequence, _, last_cell = lstm.lower(program, x[None], *operands)
-        return sequence[0], last_cell
+        operands = {"x": x, "weights": weights, "recurrent": recurrent, "bias": bias, "hidden": hidden, "cell": cell}
+        operands |= {"peephole": peephole, "projection": projection, "projection_bias": projection_bias, "norm": norm}
+        return self.advance(program, {name: view for name, view in operands.items() if view})
+
+    def advance(self, program: Program, given: Parameters) -> State:
+        return LSTM(**{field.name: getattr(self, field.name) for field in fields(self)}).one_step(program, **given)

@@ -13,7 +13,7 @@ from arm_compute_py.graph.importers.ncnn.param import NcnnLayer
 from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions import GRU, LSTM, RNN
 from arm_compute_py.runtime.functions.checks import require_rank
-from arm_compute_py.runtime.functions.recurrent import RecurrentFunction
+from arm_compute_py.runtime.functions.unrolling import RecurrentFunction
 from arm_compute_py.runtime.program import Program
 
 DIRECTIONS = {0: "forward", 1: "reverse", 2: "bidirectional"}

@@ -13,7 +13,7 @@ from arm_compute_py.graph.nodes import Value
 from arm_compute_py.runtime import functions
 from arm_compute_py.runtime.functions.activation import Activation, activated
 from arm_compute_py.runtime.functions.checks import require_float, require_rank, require_shape
-from arm_compute_py.runtime.functions.recurrent import RecurrentFunction, require_few_steps
+from arm_compute_py.runtime.functions.unrolling import RecurrentFunction, require_few_steps
 from arm_compute_py.runtime.program import Program
 
 Operands: TypeAlias = list[Value | None]
