@@ -32,7 +32,7 @@ def resident_mib() -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("model", type=Path)
-    parser.add_argument("--sizes", type=int, default=0, help="how many random sizes to watch memory over")
+    parser.add_argument("--sizes", type=int, default=0, help="how many random sizes to watch memory over, on Linux")
     parser.add_argument("--threads", type=int)
     arguments = parser.parse_args()
     network = acl.load(arguments.model, threads=arguments.threads)

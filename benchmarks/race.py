@@ -6,7 +6,6 @@ and a side's figure is the median of its best round, from NumPy inputs to NumPy 
 
 import argparse
 import multiprocessing
-import os
 import statistics
 import time
 from collections.abc import Callable
@@ -18,6 +17,7 @@ import numpy as np
 from race_engines import OWN_RUNTIMES, Arrays, Entry, Run, arm_compute_py
 
 import arm_compute_py as acl
+from arm_compute_py.core.cpu_info import allowed_cores
 from arm_compute_py.graph.importers import read_graph
 from arm_compute_py.tools.timing import seeded_inputs
 
@@ -93,7 +93,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", type=Path)
     parser.add_argument("--input-shape", action="append", type=parse_shape, default=[], metavar="NAME=1,3,224,224")
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--threads", type=int, default=len(allowed_cores()))
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=0.7, help="of each side in each round")
     options = parser.parse_args()

@@ -95,8 +95,9 @@ def work(pipe, kind, samples, numbers, path, limit):
     control.MAX_ITERATIONS = MAX_ITERATIONS
     if not red_zones.install():  # which reserves terabytes of addresses, and has limits of its own
         faulthandler.enable()
-        used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (used + ADDRESS_SPACE_BYTES,) * 2)
+        if sys.platform == "linux":
+            used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+            resource.setrlimit(resource.RLIMIT_AS, (used + ADDRESS_SPACE_BYTES,) * 2)
     context = acl.Context(threads=1, tuner_file=False)
     for number in numbers:
         rng = random.Random(number)
