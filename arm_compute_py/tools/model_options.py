@@ -28,7 +28,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help="an .onnx or a .tflite file, or ncnn's .param with its .bin beside it")
+    parser.add_argument("model", help="an .onnx, a .tflite or a .gguf file, or ncnn's .param with its .bin beside it")
 
 
 def add_input_shape_option(parser: argparse.ArgumentParser) -> None:

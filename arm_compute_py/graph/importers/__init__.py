@@ -11,7 +11,7 @@ from arm_compute_py.graph.graph import Graph
 from arm_compute_py.graph.importers.support import CustomOperators, checked_operators
 from arm_compute_py.graph.network import Network, NetworkOptions
 
-FORMATS = {".onnx": "onnx", ".tflite": "tflite", ".param": "ncnn"}
+FORMATS = {".onnx": "onnx", ".tflite": "tflite", ".param": "ncnn", ".gguf": "gguf"}
 
 
 def read_graph(

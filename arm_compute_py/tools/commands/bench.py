@@ -5,6 +5,7 @@ import time
 from dataclasses import asdict
 
 from arm_compute_py.tools.array_files import read_inputs
+from arm_compute_py.tools.language_models import add_bench_options, bench_language_model, is_language_model
 from arm_compute_py.tools.model_options import add_input_arguments, add_model_options, network_from, preprocess_from
 from arm_compute_py.tools.options import add_json_option, positive_integer, whole_number
 from arm_compute_py.tools.printing import print_json, print_table
@@ -20,10 +21,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     length.add_argument("--runs", type=positive_integer, metavar="N", help="timed runs")
     length.add_argument("--seconds", type=float, default=2.0, help="run this long, and at least ten times (default: 2)")
     parser.add_argument("--seed", type=whole_number, default=0, help="of the random inputs (default: 0)")
+    add_bench_options(parser)
     add_json_option(parser)
 
 
 def execute(arguments: argparse.Namespace) -> None:
+    if is_language_model(arguments.model):
+        bench_language_model(arguments)
+        return
     start = time.perf_counter()
     network = network_from(arguments)
     load_milliseconds = (time.perf_counter() - start) * 1e3
