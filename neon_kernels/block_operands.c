@@ -1,58 +1,82 @@
 // Prepares both operands of a product with block weights: the weights once, and the input in every run.
 #include <float.h>
+#include <math.h>
 
 #include "api/block_product.h"
 #include "block_strips.h"
 
 #define RUN_VECTORS (RUN_LENGTH / LANES)
 
-INLINE int32_t sum_of_lanes(ivec x) {
-    UNROLL for (int width = LANES; width > 1; width /= 2) x =
-        (ivec)vec_zip_low((vec)x, (vec)x) + (ivec)vec_zip_high((vec)x, (vec)x);
-    return x[0];
-}
-
 // Sizes order as their bits do, and a NaN's come last.
-INLINE vec larger_size(vec a, vec b) { return vec_select((ivec)a > (ivec)b, a, b); }
-
-INLINE float largest_size(const float *values) {
-    vec largest = vec_abs(vec_load(values));
-    UNROLL for (int v = 1; v < RUN_VECTORS; v++) largest =
-        larger_size(largest, vec_abs(vec_load(values + v * LANES)));
-    UNROLL for (int width = LANES; width > 1; width /= 2) largest =
-        larger_size(vec_zip_low(largest, largest), vec_zip_high(largest, largest));
-    return largest[0];
+INLINE ivec larger_size(ivec a, ivec b) {
+    UNROLL for (int lane = 0; lane < LANES; lane++) a[lane] = a[lane] > b[lane] ? a[lane] : b[lane];
+    return a;
 }
 
-// A run with a NaN or an infinity has that as its scale, and zeros as its values.
-INLINE void quantize_run(const float *values, Run *run) {
-    const float scale = largest_size(values) * (1.0f / INT8_MAX);
-    if (!(scale >= FLT_MIN && scale <= FLT_MAX)) {
-        *run = (Run){.scale = scale};
-        return;
+// Lane i of the result is the sum of the lanes of vectors[i], or else the largest.
+INLINE ivec reduce_each(ivec vectors[LANES], bool adds) {
+    UNROLL for (int half = LANES / 2; half > 0; half /= 2) {
+        UNROLL for (int i = 0; i < half; i++) {
+            const ivec low = (ivec)vec_zip_low((vec)vectors[i], (vec)vectors[i + half]);
+            const ivec high = (ivec)vec_zip_high((vec)vectors[i], (vec)vectors[i + half]);
+            vectors[i] = adds ? (ivec)((uvec)low + (uvec)high) : larger_size(low, high);
+        }
     }
-    const float reciprocal = 1.0f / scale;
-    ivec sums = {0}; // that of the second half is in the upper 16 bits
+    return vectors[0];
+}
+
+INLINE ivec sizes_of(const float *values) {
+    ivec largest = (ivec)vec_abs(vec_load(values));
+    UNROLL for (int v = 1; v < RUN_VECTORS; v++) largest =
+        larger_size(largest, (ivec)vec_abs(vec_load(values + v * LANES)));
+    return largest;
+}
+
+// The result's lanes add up to the sum of the first half, plus that of the second in the upper 16 bits.
+INLINE uvec store_steps(const float *values, float reciprocal, Run *run) {
+    uvec sums = {0};
     UNROLL for (int v = 0; v < RUN_VECTORS; v++) {
+        // The last place of this sum is one, and its lowest bits are a whole number in two's complement.
+        const float shifter = 0x1.8p23f;
         const ivec steps =
-            __builtin_convertvector(vec_round(vec_load(values + v * LANES) * reciprocal), ivec);
+            (ivec)(vec_load(values + v * LANES) * reciprocal + shifter) - (ivec)vec_splat(shifter);
         vec_store_bytes((uint8_t *)run->values + v * LANES, steps, LANES);
-        sums += v < RUN_VECTORS / 2 ? steps : steps * 0x10000;
+        sums += (uvec)steps << (v < RUN_VECTORS / 2 ? 0 : 16);
     }
-    const int32_t both = sum_of_lanes(sums), first = (int16_t)both, second = (both - first) >> 16;
-    run->scale = scale;
-    run->sums[0] = first;
-    run->sums[1] = second;
-    run->sums[2] = first + second;
+    return sums;
+}
+
+// A run for each lane, so that they share the reductions. One that is not all finite gets a NaN as its scale.
+INLINE void quantize_runs(const float *const sources[LANES], Run *const runs[LANES]) {
+    ivec parts[LANES];
+    UNROLL for (int i = 0; i < LANES; i++) parts[i] = sizes_of(sources[i]);
+    const vec steps = (vec)reduce_each(parts, false) * (1.0f / INT8_MAX);
+    const vec scales = vec_select(steps <= FLT_MAX, steps, vec_splat(NAN));
+    const vec reciprocals = vec_select(steps >= FLT_MIN, 1.0f / steps, vec_zero());
+    UNROLL for (int i = 0; i < LANES; i++) parts[i] = (ivec)store_steps(sources[i], reciprocals[i], runs[i]);
+    const ivec both = reduce_each(parts, true);
+    for (int i = 0; i < LANES; i++) {
+        const int32_t first = (int16_t)both[i], second = (both[i] >> 16) + (first < 0);
+        runs[i]->scale = scales[i];
+        runs[i]->sums[0] = first;
+        runs[i]->sums[1] = second;
+        runs[i]->sums[2] = first + second;
+    }
 }
 
 EXPORT int32_t acl_quantize_runs(const QuantizeRunsArguments *args, const Window *window,
                                  const Frame *frame) {
-    for (int64_t row = window->row_begin; row < window->row_end; row++) {
-        const float *input = (const float *)resolve(frame, args->input) + row * args->input_pitch;
-        Run *output = (Run *)resolve(frame, args->output) + row * args->runs;
-        for (int64_t run = window->column_begin; run < window->column_end; run++)
-            quantize_run(input + run * RUN_LENGTH, output + run);
+    const float *input = resolve(frame, args->input), *sources[LANES];
+    Run *output = resolve(frame, args->output), *runs[LANES];
+    for (int64_t row = window->row_begin, column = window->column_begin; row < window->row_end;) {
+        for (int i = 0; i < LANES; i++) {
+            const int64_t existing = min_i64(row, window->row_end - 1); // spare lanes repeat some of its runs
+            sources[i] = input + existing * args->input_pitch + column * RUN_LENGTH;
+            runs[i] = output + existing * args->runs + column;
+            if (++column == window->column_end)
+                row++, column = window->column_begin;
+        }
+        quantize_runs(sources, runs);
     }
     return 0;
 }

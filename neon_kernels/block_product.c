@@ -1,14 +1,15 @@
 // Products of quantized rows and strips of blocks. Each group of weights gives an exact integer, which is
 // scaled and added to a float. A lone row unpacks the weights in registers, and many rows share a copy as
 // bytes. Both do the same arithmetic, so a row's result does not depend on its neighbours.
-#include "block_product.h"
-
 #include "block_strips.h"
 #include "simd/byte_dots.h"
+#include "strips.h"
 
 #define STEPS (RUN_LENGTH / 4)
 #define STRIPS BLOCK_TILE_STRIPS
 #define TILE_ROWS (LANES == 16 ? 6 : 4)
+// So many stay in the first-level cache. It is a number of whole blocks.
+#define UNPACKED_RUNS 24
 
 // A matrix instruction takes rows in pairs. Then of two neighbouring rows' vectors, the first has two columns
 // of both rows, and the second the other two.
@@ -17,6 +18,8 @@
 #else
 #define ROW_STEP 1
 #endif
+
+INLINE int runs_in_block(BlockLayout layout) { return layout.length / RUN_LENGTH; }
 
 // What is added to weights before they are multiplied, and must be taken off the sum.
 INLINE int excess_of(BlockLayout layout, bool is_unpacked) {
@@ -62,11 +65,10 @@ INLINE vec any_minimum(BlockLayout layout, Strip blocks, int group) {
     return layout.has_minimum ? group_minimum(layout, blocks, group) : vec_zero();
 }
 
-INLINE vec stream_strip(BlockLayout layout, Strip blocks, const Run *runs, int64_t depth) {
+INLINE vec stream_strip(BlockLayout layout, Strip blocks, const Run *runs, int64_t count) {
     const int excess = excess_of(layout, false), steps = layout.group / 4, parts = STEPS / steps;
     vec sum = vec_zero();
-    for (; depth > 0;
-         depth -= layout.length, blocks += layout.size * LANES, runs += layout.length / RUN_LENGTH) {
+    for (; count > 0; count--, blocks += layout.size * LANES, runs += runs_in_block(layout)) {
         fetch_ahead(blocks, layout.size * LANES);
         UNROLL for (int group = 0; group < layout.length / layout.group; group++) {
             const Run *run = runs + group / parts;
@@ -87,19 +89,20 @@ typedef struct {
     vec scales[2][ROW_STEP][STRIPS], minimums[2][ROW_STEP][STRIPS];
 } Unpacked;
 
-_Static_assert(sizeof(Unpacked) <= UNPACKED_RUN_VECTORS * STRIPS * sizeof(vec), "the scratch is too small");
+_Static_assert(UNPACKED_RUNS * sizeof(Unpacked) <= UNPACKED_BYTES, "the scratch is too small");
 
-INLINE void unpack_factor(vec target[ROW_STEP][STRIPS], int strip, vec factor) {
+INLINE void unpack_factor(vec target[ROW_STEP][STRIPS], int64_t strip, vec factor) {
     UNROLL for (int r = 0; r < ROW_STEP; r++) target[r][strip] = factor;
 #ifdef HAS_MATRIX_INT8
     vec_swap_quarters(&target[0][strip], &target[1][strip]);
 #endif
 }
 
-INLINE void unpack_strip(BlockLayout layout, Strip blocks, int64_t depth, Unpacked *unpacked, int strip) {
+INLINE void unpack_strip(BlockLayout layout, Strip blocks, int64_t count, Unpacked *unpacked, int64_t strip) {
     const int excess = excess_of(layout, true), parts = RUN_LENGTH / layout.group;
-    for (; depth > 0; depth -= layout.length, blocks += layout.size * LANES) {
-        for (int run = 0; run < layout.length / RUN_LENGTH; run++, unpacked++) {
+    for (; count > 0; count--, blocks += layout.size * LANES) {
+        fetch_ahead(blocks, layout.size * LANES);
+        for (int run = 0; run < runs_in_block(layout); run++, unpacked++) {
             UNROLL for (int step = 0; step < STEPS; step += 2) {
                 const vec a = four_weights(layout, blocks, run * RUN_LENGTH + 4 * step, excess);
                 const vec b = four_weights(layout, blocks, run * RUN_LENGTH + 4 * step + 4, excess);
@@ -174,127 +177,66 @@ INLINE void rearrange(Sums *sums) { (void)sums; }
 
 #endif
 
-// Adds to TILE_ROWS rows of `totals`, though there may be fewer `rows` of input.
-INLINE void multiply_tile(BlockLayout layout, const Unpacked *unpacked, int64_t depth, const Run *input,
-                          int64_t pitch, int64_t rows, Sums *totals) {
+INLINE void multiply_run(BlockLayout layout, Sums *sums, const Unpacked *unpacked, const Run *const *runs) {
+    UNROLL for (int part = 0; part < RUN_LENGTH / layout.group; part++) {
+        Dots dots[TILE_ROWS][STRIPS];
+        UNROLL for (int r = 0; r < TILE_ROWS; r++) {
+            UNROLL for (int s = 0; s < STRIPS; s++) dots[r][s] = (Dots){0};
+        }
+        multiply_group(layout, dots, unpacked, runs, part);
+        UNROLL for (int r = 0; r < TILE_ROWS; r++) {
+            const Inputs inputs = tile_inputs(layout, runs, r, part);
+            UNROLL for (int s = 0; s < STRIPS; s++) sums[r][s] =
+                add_group(layout, sums[r][s], dots[r][s].total, excess_of(layout, true), inputs,
+                          unpacked->scales[part][r % ROW_STEP][s], unpacked->minimums[part][r % ROW_STEP][s]);
+        }
+    }
+}
+
+INLINE void multiply_tile(BlockLayout layout, const Tile *tile) {
     const Run *runs[TILE_ROWS];
     Sums sums[TILE_ROWS];
     UNROLL for (int r = 0; r < TILE_ROWS; r++) {
-        runs[r] = input + min_i64(r, rows - 1) * pitch;
-        UNROLL for (int s = 0; s < STRIPS; s++) sums[r][s] = totals[r][s];
+        runs[r] = tile_row(tile, r);
+        UNROLL for (int s = 0; s < STRIPS; s++) sums[r][s] = tile->totals[r * STRIPS + s];
     }
     rearrange(sums);
-    for (; depth > 0; depth -= RUN_LENGTH, unpacked++) {
-        UNROLL for (int part = 0; part < RUN_LENGTH / layout.group; part++) {
-            Dots dots[TILE_ROWS][STRIPS];
-            UNROLL for (int r = 0; r < TILE_ROWS; r++) {
-                UNROLL for (int s = 0; s < STRIPS; s++) dots[r][s] = (Dots){0};
-            }
-            multiply_group(layout, dots, unpacked, runs, part);
-            UNROLL for (int r = 0; r < TILE_ROWS; r++) {
-                const Inputs inputs = tile_inputs(layout, runs, r, part);
-                UNROLL for (int s = 0; s < STRIPS; s++) sums[r][s] = add_group(
-                    layout, sums[r][s], dots[r][s].total, excess_of(layout, true), inputs,
-                    unpacked->scales[part][r % ROW_STEP][s], unpacked->minimums[part][r % ROW_STEP][s]);
-            }
-        }
+    const Unpacked *unpacked = tile->weights, *end = unpacked + tile->blocks * runs_in_block(layout);
+    const uintptr_t step = tile->ahead_step / (uintptr_t)runs_in_block(layout);
+    for (uintptr_t ahead = tile->ahead; unpacked < end; unpacked++, ahead += step) {
+        __builtin_prefetch((const void *)ahead, 0, 2);
+        multiply_run(layout, sums, unpacked, runs);
         UNROLL for (int r = 0; r < TILE_ROWS; r++) runs[r]++;
     }
     rearrange(sums);
     UNROLL for (int r = 0; r < TILE_ROWS; r++) {
-        UNROLL for (int s = 0; s < STRIPS; s++) totals[r][s] = sums[r][s];
+        UNROLL for (int s = 0; s < STRIPS; s++) tile->totals[r * STRIPS + s] = sums[r][s];
     }
 }
 
-// The three loops above, for one format.
-typedef struct {
-    int length, size;
-    vec (*stream)(Strip blocks, const Run *runs, int64_t depth);
-    void (*unpack)(Strip blocks, int64_t depth, Unpacked *unpacked, int strip);
-    void (*tile)(const Unpacked *, int64_t depth, const Run *input, int64_t pitch, int64_t rows,
-                 Sums *totals);
-} Loops;
-
-static void multiply_few_rows(const Loops *loops, const BlockProductArguments *args, const Window *window,
-                              const Frame *frame) {
-    const Ends ends = ends_of(args, window, frame);
-    Strip blocks = strip_at(args, window->column_begin, 0, window, frame);
-    for (int64_t column = window->column_begin; column < window->column_end; column += LANES) {
-        for (int64_t row = window->row_begin; row < window->row_end; row++)
-            end_sum(&ends, loops->stream(blocks, input_row(args, row, frame), args->depth), row, column);
-        blocks += args->strip_pitch;
-    }
-}
-
-// One tile's width of columns. The next one's weights are fetched meanwhile, a little before each tile.
-static void multiply_panel(const Loops *loops, const BlockProductArguments *args, const Run *input,
-                           int64_t rows, const Strip strips[STRIPS], Unpacked *unpacked, Sums *totals) {
-    const int64_t tiles = ceil_div(rows, TILE_ROWS), passes = ceil_div(args->depth, UNPACKED_DEPTH);
-    const int64_t lines = ceil_div(STRIPS * args->strip_pitch, CACHE_LINE * tiles * passes);
-    const int64_t pitch = args->depth / RUN_LENGTH;
-    uintptr_t next = (uintptr_t)strips[STRIPS - 1] + (uintptr_t)args->strip_pitch;
-    memset(totals, 0, (size_t)tiles * TILE_ROWS * sizeof(Sums));
-    for (int64_t k = 0; k < args->depth; k += UNPACKED_DEPTH) {
-        const int64_t depth = min_i64(UNPACKED_DEPTH, args->depth - k);
-        for (int s = 0; s < STRIPS; s++)
-            loops->unpack(strips[s] + k / loops->length * loops->size * LANES, depth, unpacked, s);
-        for (int64_t row = 0; row < rows; row += TILE_ROWS) {
-            for (int64_t line = 0; line < lines; line++, next += CACHE_LINE)
-                __builtin_prefetch((const void *)next, 0, 2);
-            loops->tile(unpacked, depth, input + row * pitch + k / RUN_LENGTH, pitch, rows - row,
-                        totals + row);
-        }
-    }
-}
-
-static void multiply_many_rows(const Loops *loops, const BlockProductArguments *args, const Window *window,
-                               const Frame *frame) {
-    const Ends ends = ends_of(args, window, frame);
-    Unpacked *unpacked = frame->scratch;
-    Sums *totals = (Sums *)(unpacked + UNPACKED_DEPTH / RUN_LENGTH);
-    for (int64_t first = window->row_begin; first < window->row_end; first += args->row_block) {
-        const Run *input = input_row(args, first, frame);
-        const int64_t rows = min_i64(args->row_block, window->row_end - first);
-        for (int64_t column = window->column_begin; column < window->column_end; column += STRIPS * LANES) {
-            Strip strips[STRIPS];
-            for (int s = 0; s < STRIPS; s++)
-                strips[s] = strip_at(args, column, s, window, frame);
-            multiply_panel(loops, args, input, rows, strips, unpacked, totals);
-            for (int64_t row = 0; row < rows; row++) {
-                UNROLL for (int s = 0; s < STRIPS; s++)
-                    end_sum(&ends, totals[row][s], first + row, column + s * LANES);
-            }
-        }
-    }
-}
-
-static int32_t multiply(Loops loops, const BlockProductArguments *args, const Window *window,
-                        const Frame *frame) {
-    const uint64_t float_mode = flush_denormals();
-    if (args->rows <= MOST_STREAMED_ROWS)
-        multiply_few_rows(&loops, args, window, frame);
-    else
-        multiply_many_rows(&loops, args, window, frame);
-    restore_float_mode(float_mode);
-    return 0;
+INLINE int32_t multiply_blocks(BlockLayout layout, Loops loops, const BlockProductArguments *args,
+                               const Window *window, const Frame *frame) {
+    loops.block_bytes = layout.size;
+    loops.input_bytes = runs_in_block(layout) * (int64_t)sizeof(Run);
+    loops.tile_rows = TILE_ROWS;
+    loops.tile_strips = STRIPS;
+    loops.unpacked_blocks = UNPACKED_RUNS / runs_in_block(layout);
+    return multiply_strips(&loops, args, window, frame);
 }
 
 #define DEFINE_PRODUCT(format)                                                                               \
-    static vec stream_##format(Strip blocks, const Run *runs, int64_t depth) {                               \
-        return stream_strip(layout_of_##format(), blocks, runs, depth);                                      \
+    static vec stream_##format(Strip strip, const void *row, int64_t count) {                                \
+        return stream_strip(layout_of_##format(), strip, row, count);                                        \
     }                                                                                                        \
-    static void unpack_##format(Strip blocks, int64_t depth, Unpacked *unpacked, int strip) {                \
-        unpack_strip(layout_of_##format(), blocks, depth, unpacked, strip);                                  \
+    static void unpack_##format(Strip strip, int64_t count, void *unpacked, int64_t position) {              \
+        unpack_strip(layout_of_##format(), strip, count, unpacked, position);                                \
     }                                                                                                        \
-    static void tile_##format(const Unpacked *unpacked, int64_t depth, const Run *input, int64_t pitch,      \
-                              int64_t rows, Sums *totals) {                                                  \
-        multiply_tile(layout_of_##format(), unpacked, depth, input, pitch, rows, totals);                    \
-    }                                                                                                        \
+    static void tile_##format(const Tile *tile) { multiply_tile(layout_of_##format(), tile); }               \
     EXPORT int32_t acl_multiply_##format##_strips(const BlockProductArguments *args, const Window *window,   \
                                                   const Frame *frame) {                                      \
-        const BlockLayout layout = layout_of_##format();                                                     \
-        const Loops loops = {layout.length, layout.size, stream_##format, unpack_##format, tile_##format};   \
-        return multiply(loops, args, window, frame);                                                         \
+        const Loops loops = {                                                                                \
+            .stream = stream_##format, .unpack = unpack_##format, .multiply = tile_##format};                \
+        return multiply_blocks(layout_of_##format(), loops, args, window, frame);                            \
     }
 
 EACH_INTEGER_FORMAT(DEFINE_PRODUCT)

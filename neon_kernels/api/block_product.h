@@ -9,13 +9,11 @@
 #define RUN_LENGTH 32
 // Up to this many rows read the weights as they lie. More repay unpacking them.
 #define MOST_STREAMED_ROWS 2
-// The tile of integers is this many strips wide, and its height divides the second.
+// The tile for blocks is this many strips wide, and its height divides the second. That for 16-bit floats is
+// as large as the gemm's.
 #define BLOCK_TILE_STRIPS 2
 #define BLOCK_TILE_ROWS_MULTIPLE 12
-// How much of the depth is unpacked at a time, for many rows to pass. It is a number of whole blocks.
-#define UNPACKED_DEPTH 768
-// The most vectors that a run of one strip takes when unpacked.
-#define UNPACKED_RUN_VECTORS 16
+#define UNPACKED_BYTES 40960
 
 // Neighbouring inputs as bytes. The sums are of the first half of them, of the second half, and of all.
 typedef struct {
@@ -37,12 +35,12 @@ typedef struct {
 } InterleaveArguments;
 
 // output = input * weights + bias + residual. The input is runs for blocks, and floats for 16-bit weights.
-// Columns begin at a strip. Scratch holds the unpacked weights of a tile's width, and then for each of
-// row_block rows its sums and two pointers.
+// Columns begin at a strip. For many rows, scratch holds UNPACKED_BYTES and then the sums of row_block rows
+// of a tile's width.
 typedef struct {
     Address input, weights, output;
     Address bias, residual; // either may be null
     int64_t input_pitch, strip_pitch, output_pitch, residual_pitch;
-    int64_t rows, depth;
-    int64_t row_block; // a multiple of BLOCK_TILE_ROWS_MULTIPLE
+    int64_t rows, blocks;
+    int64_t row_block; // a multiple of the tile's height
 } BlockProductArguments;

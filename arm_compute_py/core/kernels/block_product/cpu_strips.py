@@ -32,7 +32,17 @@ def _quantize(planner: Planner[CpuDevice], floats: View, output: View) -> None:
     planner.add(CpuCommand(planner.device.kernel("quantize_runs"), "QuantizeRunsArguments", arguments, pieces))
 
 
-def _pieces(kernel: BlockProductKernel, tile_width: int, device: CpuDevice) -> list[Window]:
+def _tile(kernel: BlockProductKernel, device: CpuDevice) -> tuple[int, int]:
+    """The steps in which rows and columns are best cut."""
+    limits, widest = declared(), max(device.gemm_rows)
+    if kernel.rows <= limits.MOST_STREAMED_ROWS:
+        return 1, device.lanes
+    if kernel.weights.block_format:
+        return limits.BLOCK_TILE_ROWS_MULTIPLE, limits.BLOCK_TILE_STRIPS * device.lanes
+    return device.gemm_rows[widest], widest
+
+
+def _pieces(kernel: BlockProductKernel, device: CpuDevice) -> list[Window]:
     """With many rows a worker keeps a band of them from layer to layer. With few, it reads only some of the weights."""
     fetching = kernel.weights.size * kernel.weights.dtype.itemsize / WEIGHT_BYTES_PER_CYCLE
     multiplying = kernel.output.size * kernel.depth / (device.lanes * (6 if kernel.weights.block_format else 2))
@@ -43,9 +53,9 @@ def _pieces(kernel: BlockProductKernel, tile_width: int, device: CpuDevice) -> l
     count -= count % device.threads if count > device.threads else 0
     divisors = (parts for parts in range(1, device.threads + 1) if device.threads % parts == 0)
     band_count = max(parts for parts in divisors if parts == 1 or kernel.rows >= parts * MIN_BAND_ROWS)
-    bands = whole.split_rows(band_count, declared().BLOCK_TILE_ROWS_MULTIPLE)
-    step = device.lanes if kernel.rows <= declared().MOST_STREAMED_ROWS else tile_width
-    return [piece for band in bands for piece in band.split_columns(ceil_div(count, len(bands)), step)]
+    height, width = _tile(kernel, device)
+    bands = whole.split_rows(band_count, height)
+    return [piece for band in bands for piece in band.split_columns(ceil_div(count, len(bands)), width)]
 
 
 @dataclass(frozen=True)
@@ -61,12 +71,8 @@ class CpuStrips(CpuVariant[BlockProductKernel]):
         rows = kernel.input_rows(_quantize, planner)
         # The input under a block of rows takes up to half the L2 cache.
         most_rows = min(max(device.level2_bytes // 2 // rows.shape[1], MIN_BAND_ROWS), MAX_ROW_BLOCK)
-        row_block = round_up(min(kernel.rows, most_rows), limits.BLOCK_TILE_ROWS_MULTIPLE)
-        if kernel.weights.block_format:
-            width = limits.BLOCK_TILE_STRIPS * device.lanes
-            unpacked_steps = limits.UNPACKED_DEPTH // RUN_LENGTH * limits.UNPACKED_RUN_VECTORS
-        else:
-            width, unpacked_steps = max(device.gemm_rows), limits.UNPACKED_DEPTH
+        height, width = _tile(kernel, device)
+        row_block = round_up(min(kernel.rows, most_rows), height)
         arguments: dict[str, object] = {
             "input": rows,
             "weights": weights,
@@ -78,16 +84,16 @@ class CpuStrips(CpuVariant[BlockProductKernel]):
             "output_pitch": kernel.output.strides[0],
             "residual_pitch": kernel.residual.strides[0] if kernel.residual else 0,
             "rows": kernel.rows,
-            "depth": kernel.depth,
+            "blocks": kernel.weights.shape[1],
             "row_block": row_block,
         }
-        scratch_bytes = (unpacked_steps + row_block) * width * FLOAT_BYTES + 2 * row_block * POINTER_BYTES
+        scratch_bytes = limits.UNPACKED_BYTES + row_block * width * FLOAT_BYTES
         planner.add(
             CpuCommand(
                 device.kernel(f"multiply_{kernel.format}_strips"),
                 "BlockProductArguments",
                 arguments,
-                _pieces(kernel, width, device),
+                _pieces(kernel, device),
                 scratch_bytes if kernel.rows > limits.MOST_STREAMED_ROWS else 0,
                 in_place=kernel.in_place,
             )
