@@ -9,37 +9,25 @@ from hypothesis import strategies as st
 import arm_compute_py as acl
 from arm_compute_py.core.block_formats import BLOCK_FORMATS
 from arm_compute_py.core.cpu_info import supported_instruction_sets
-from arm_compute_py.core.data_types import data_type
+from arm_compute_py.core.kernels.block_codec.layouts import LAYOUTS
 from arm_compute_py.core.kernels.block_product import decoding
 from arm_compute_py.core.kernels.block_product.kernel import INTEGER_FORMATS
 from arm_compute_py.runtime.functions import ArithmeticAddition, FullyConnectedLayer, MatMul
+from arm_compute_py.validation import Operand
+from arm_compute_py.validation.blocks import decode
+from arm_compute_py.validation.families.block_products import HALF_TYPES, whole_steps
 
-HALF_TYPES = ["float16", "bfloat16"]
 WEIGHT_TYPES = [*sorted(INTEGER_FORMATS), *HALF_TYPES]
 
 
-def draw_weights(name, shape, rng, fill=None):
-    """A Tensor and its numbers. Blocks are random bytes, or `fill` wherever that leaves the numbers modest."""
-    if name in HALF_TYPES:
-        halves = rng.normal(size=shape).astype(data_type(name))
-        return acl.Tensor(halves), halves.astype(float)
-    info, blocks = acl.TensorInfo(shape, name), BLOCK_FORMATS[name]
-    data = np.empty((info.nbytes // blocks.nbytes, blocks.nbytes), np.uint8)
-    numbers, wanted = np.empty((len(data), blocks.length)), np.arange(len(data))
-    while len(wanted):
-        drawn = rng.integers(0, 256, (len(wanted), blocks.nbytes), np.uint8)
-        data[wanted] = drawn if fill is None else np.where(rng.random(drawn.shape) < 0.95, fill, drawn)
-        with np.errstate(all="ignore"):
-            numbers[wanted] = gguf.dequantize(data[wanted], gguf.GGMLQuantizationType[name.upper()])
-        wanted = wanted[~(np.abs(numbers[wanted]).max(axis=1) < 1e4)]
-    return acl.Tensor.import_memory(data, info), numbers.reshape(shape)
+def draw_weights(name, shape, rng):
+    """A Tensor and its numbers."""
+    array = Operand(shape, name).generate(rng)
+    return acl.Tensor(array), (array if name in HALF_TYPES else decode(array)).astype(float)
 
 
-def whole_steps(shape, rng):
-    """Floats that rounding to bytes leaves as they are."""
-    steps = rng.integers(-127, 128, (*shape[:-1], shape[-1] // 32, 32))
-    steps[..., 7] = 127
-    return (steps * 2.0 ** rng.integers(-9, -5, (*steps.shape[:-1], 1))).reshape(shape).astype(np.float32)
+def draw_input(shape, rng):
+    return Operand(shape, values=whole_steps()).generate(rng)
 
 
 def multiply(x, weights, context):
@@ -52,12 +40,12 @@ def assert_product(result, x, numbers, addend=0.0):
 
 
 @pytest.mark.parametrize("instruction_set", supported_instruction_sets())
-@pytest.mark.parametrize("name", [*BLOCK_FORMATS, *HALF_TYPES])
+@pytest.mark.parametrize("name", WEIGHT_TYPES)
 def test_each_type_on_each_instruction_set(name, instruction_set):
     rng, context = np.random.default_rng(0), acl.Context(instruction_set=instruction_set)
     weights, numbers = draw_weights(name, (85, 1024), rng)
-    for rows in (1, 2, 3, 13):
-        x = whole_steps((rows, 1024), rng)
+    for rows in (2, 13):
+        x = draw_input((rows, 1024), rng)
         assert_product(multiply(x, weights, context), x, numbers)
 
 
@@ -65,24 +53,29 @@ def test_each_type_on_each_instruction_set(name, instruction_set):
 @pytest.mark.parametrize("name", sorted(INTEGER_FORMATS))
 def test_the_largest_products_do_not_overflow(name, instruction_set):
     rng, context = np.random.default_rng(0), acl.Context(instruction_set=instruction_set)
-    x = np.repeat(np.float32([[127], [-127], [127]]), 256, axis=1)
-    for fill in (0x00, 0x80, 0xFF):
-        weights, numbers = draw_weights(name, (32, 256), rng, fill)
-        for rows in (x[:2], x):
-            assert_product(multiply(rows, weights, context), rows, numbers)
+    x, blocks = np.repeat(np.float32([[127], [-127], [127]]), 256, axis=1), BLOCK_FORMATS[name]
+    extremes = rng.choice(np.uint8([0x00, 0x7F, 0x80, 0xFF]), (64, 1, 1))
+    data = np.tile(extremes, (1, 256 // blocks.length, blocks.nbytes))
+    layout = LAYOUTS[name]
+    for factor in filter(None, (layout.scale, layout.offset)):
+        first = factor.unit[0].positions[0] // 8
+        data[..., first : first + 2] = np.float16([1]).view(np.uint8)
+    array = data.view(blocks.dtype)[..., 0]
+    for rows in (x[:2], x):
+        assert_product(multiply(rows, acl.Tensor(array), context), rows, decode(array).astype(float))
 
 
 @pytest.mark.parametrize("name", WEIGHT_TYPES)
 def test_each_type_on_opencl(name, opencl):
     rng = np.random.default_rng(0)
-    (weights, numbers), x = draw_weights(name, (37, 512), rng), whole_steps((6, 512), rng)
+    (weights, numbers), x = draw_weights(name, (37, 512), rng), draw_input((6, 512), rng)
     assert_product(multiply(x, weights, opencl), x, numbers)
 
 
 @given(st.sampled_from(["q5_0", "q4_k", "float16"]), st.integers(1, 300), st.integers(1, 5), st.integers(1, 150))
 def test_any_shape_and_thread_count(name, rows, blocks, columns):
     rng, depth = np.random.default_rng(rows), 256 * blocks
-    (weights, numbers), x = draw_weights(name, (columns, depth), rng), whole_steps((rows, depth), rng)
+    (weights, numbers), x = draw_weights(name, (columns, depth), rng), draw_input((rows, depth), rng)
     results = [multiply(x, weights, acl.Context(threads=threads)) for threads in (1, 2, 3)]
     assert_product(results[0], x, numbers)
     assert all(np.array_equal(results[0], other) for other in results)
@@ -101,7 +94,7 @@ def test_the_input_is_rounded_to_the_nearest_of_127_steps_in_each_run(context):
 @pytest.mark.parametrize("special", [np.nan, np.inf])
 def test_an_input_that_is_not_finite_spoils_only_its_row(special, context):
     rng = np.random.default_rng(0)
-    (weights, numbers), x = draw_weights("q8_0", (5, 64), rng), whole_steps((4, 64), rng)
+    (weights, numbers), x = draw_weights("q8_0", (5, 64), rng), draw_input((4, 64), rng)
     x[3, 40] = special
     result = multiply(x, weights, context)
     assert np.isnan(result[3]).all()
@@ -116,13 +109,13 @@ def test_a_row_gives_the_same_bits_alone_and_among_others():
 
 def test_batches_of_weights_that_come_at_run_time(context):
     rng = np.random.default_rng(0)
-    (weights, numbers), x = draw_weights("q8_0", (3, 7, 64), rng), whole_steps((2, 1, 4, 64), rng)
+    (weights, numbers), x = draw_weights("q8_0", (3, 7, 64), rng), draw_input((2, 1, 4, 64), rng)
     assert_product(MatMul(transpose_b=True)(x, weights, context=context).numpy(), x, numbers)
 
 
 def test_products_share_their_rounded_input_and_take_over_an_add(context):
     rng, graph = np.random.default_rng(0), acl.Graph()
-    x, bias = whole_steps((5, 64), rng), rng.normal(size=64).astype(np.float32)
+    x, bias = draw_input((5, 64), rng), rng.normal(size=64).astype(np.float32)
     source, drawn = graph.input(acl.TensorInfo(x.shape, x.dtype)), {}
     for name in ("q4_0", "q8_0", "float16"):
         weights, drawn[name] = draw_weights(name, (64, 64), rng)

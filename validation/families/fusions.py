@@ -23,6 +23,8 @@ from arm_compute_py.validation.registry import expected_outputs
 class Composite(Function):
     """Each step is a Function and the numbers of its operands. The inputs are numbered first, then the steps."""
 
+    block_operands = ("inputs",)
+
     steps: tuple[tuple[Any, ...], ...]
     results: tuple[int, ...] = (-1,)
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from arm_compute_py.core.kernel import Kernel
 from arm_compute_py.core.kernels.attention import AttentionKernel
+from arm_compute_py.core.kernels.block_product import BlockProductKernel
+from arm_compute_py.core.kernels.block_product.kernel import INTEGER_FORMATS
 from arm_compute_py.core.kernels.convolution import ConvolutionKernel, IntegerConvolutionKernel
 from arm_compute_py.core.kernels.gather import GatherKernel
 from arm_compute_py.core.view import View
@@ -17,6 +19,8 @@ def operations(kernel: Kernel) -> int:
     """Two for each term of a direct product. Other kernels are taken to be bound by memory."""
     if isinstance(kernel, ConvolutionKernel):
         return 2 * kernel.output.size * kernel.taps * kernel.depth
+    if isinstance(kernel, BlockProductKernel):
+        return 2 * kernel.output.size * kernel.depth
     if isinstance(kernel, AttentionKernel):
         return 2 * (kernel.queries.size + kernel.output.size) * kernel.keys.shape[-2]
     return 0
@@ -38,6 +42,8 @@ def precision(kernel: Kernel, context: Context) -> str:
     """Of its arithmetic."""
     if isinstance(kernel, IntegerConvolutionKernel):
         return "int8"
+    if isinstance(kernel, BlockProductKernel):
+        return "int8" if kernel.format in INTEGER_FORMATS else "fp32"
     if isinstance(kernel, ConvolutionKernel) and kernel.precision and "half" in context.choose_variant(kernel).method:
         return kernel.precision
     dtype = max(kernel.reads or kernel.writes, key=_distinct_bytes).dtype

@@ -6,7 +6,7 @@ from functools import partial
 from arm_compute_py.core.cpu import PIECES_PER_THREAD, CpuCommand, CpuDevice, CpuVariant
 from arm_compute_py.core.kernel import Planner
 from arm_compute_py.core.kernels.block_product.kernel import RUN_LENGTH, BlockProductKernel
-from arm_compute_py.core.kernels.convolution.cpu_common import FLOAT_BYTES, POINTER_BYTES, WEIGHT_BYTES_PER_CYCLE
+from arm_compute_py.core.kernels.convolution.cpu_common import FLOAT_BYTES, WEIGHT_BYTES_PER_CYCLE
 from arm_compute_py.core.kernels.copy import with_adjacent_columns
 from arm_compute_py.core.library import declared
 from arm_compute_py.core.view import View
