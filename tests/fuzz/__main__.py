@@ -28,7 +28,7 @@ from seeds import seeds
 
 import arm_compute_py as acl
 from arm_compute_py.core import cpu_info
-from arm_compute_py.graph.importers.onnx.operators import control
+from arm_compute_py.graph.importers.functions import control
 
 SUFFIXES = {"onnx": ".onnx", "tflite": ".tflite", "ncnn": ".param"}
 # The worker's limits are lower than the library's, so that a model which is valid but large is refused, not slow.
