@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, ClassVar
 
 from arm_compute_py.core.banding import Banding
 from arm_compute_py.core.cpu_info import cpu_features, level2_cache_bytes
-from arm_compute_py.core.kernel import Command, KernelT, Variant
+from arm_compute_py.core.kernel import Command, KernelT, Variant, views_in
 from arm_compute_py.core.library import NATIVE_FOLDER, Library, ffi
+from arm_compute_py.core.view import View
 from arm_compute_py.core.window import Window, ceil_div, round_up
 
 # Below this many cycles, handing a piece to another core costs more than it saves.
@@ -68,33 +69,41 @@ class CpuDevice:
 
         Neighbouring pieces go to the same worker, so it sees a band of rows or, if asked, of columns.
         """
-        whole = Window.covering(rows, columns)
         count = min(int(cycles // self.min_piece_cycles), self.threads * pieces_per_thread)
         count = max(count if self.threads > 1 else 1, self.fewest_pieces(cycles))
-        if count < 2:
-            return [whole]
-        if count > self.threads:
-            count -= count % self.threads
-        column_step = column_step or columns
-        if columns_first:
-            bands = whole.split_columns(self._even_parts(count, ceil_div(columns, column_step)), column_step)
-            return [piece for band in bands for piece in band.split_rows(self._cross_parts(count, bands), row_step)]
-        bands = whole.split_rows(self._even_parts(count, ceil_div(rows, row_step)), row_step)
-        return [piece for band in bands for piece in band.split_columns(self._cross_parts(count, bands), column_step)]
+        return list(_pieces(rows, columns, count, self.threads, row_step, column_step or columns, columns_first))
 
     def fewest_pieces(self, cycles: float) -> int:
         """For work that long to be interrupted promptly. Several are a multiple of the threads."""
         return 1 if cycles <= MAX_PIECE_CYCLES else round_up(int(cycles // MAX_PIECE_CYCLES) + 1, self.threads)
 
-    def _even_parts(self, wanted: int, available: int) -> int:
-        """With few steps to go round, one piece for each leaves less to chance than pieces of uneven size."""
-        return available if available < 4 * wanted and available % wanted else wanted
 
-    def _cross_parts(self, wanted: int, bands: Sequence[Window]) -> int:
-        """Cut the other way too only where the bands alone would leave workers idle."""
-        if len(bands) >= wanted or len(bands) % self.threads == 0:
-            return 1
-        return min(self.threads, ceil_div(wanted, len(bands)))
+@lru_cache(256)
+def _pieces(
+    rows: int, columns: int, count: int, threads: int, row_step: int, column_step: int, columns_first: bool
+) -> Sequence[Window]:
+    whole = Window.covering(rows, columns)
+    if count < 2:
+        return [whole]
+    if count > threads:
+        count -= count % threads
+    if columns_first:
+        bands = whole.split_columns(_even_parts(count, ceil_div(columns, column_step)), column_step)
+        return [piece for band in bands for piece in band.split_rows(_cross_parts(count, bands, threads), row_step)]
+    bands = whole.split_rows(_even_parts(count, ceil_div(rows, row_step)), row_step)
+    return [piece for band in bands for piece in band.split_columns(_cross_parts(count, bands, threads), column_step)]
+
+
+def _even_parts(wanted: int, available: int) -> int:
+    """With few steps to go round, one piece for each leaves less to chance than pieces of uneven size."""
+    return available if available < 4 * wanted and available % wanted else wanted
+
+
+def _cross_parts(wanted: int, bands: Sequence[Window], threads: int) -> int:
+    """Cut the other way too only where the bands alone would leave workers idle."""
+    if len(bands) >= wanted or len(bands) % threads == 0:
+        return 1
+    return min(threads, ceil_div(wanted, len(bands)))
 
 
 @dataclass(frozen=True)
@@ -112,6 +121,10 @@ class CpuCommand(Command):
     failure: str = ""
     """What is wrong with the data if the kernel returns a status, for the `Error` that stops the run."""
     banding: Banding | None = None
+
+    @property
+    def views(self) -> list[View]:
+        return views_in([self.arguments, self.in_place])
 
 
 @dataclass(frozen=True)

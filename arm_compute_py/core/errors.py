@@ -1,8 +1,7 @@
 """The one exception that users can cause."""
 
 import importlib
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from typing import Any
 
 
@@ -10,20 +9,24 @@ class Error(Exception):
     """A problem with a model, an argument or the machine. The message names it, and says what was expected."""
 
 
-@contextmanager
-def naming(subject: object) -> Iterator[None]:
-    """Put the file or layer in hand before the message of any `Error`. Running out of memory becomes one."""
-    try:
-        yield
-    except Error as error:
-        error.args = (f"{subject}: {error}",)
-        raise
-    except MemoryError as error:
-        raise Error(f"{subject}: {out_of_memory(error)}") from error
+class naming:
+    """Puts the file or layer in hand before the message of any `Error`. Running out of memory becomes one."""
+
+    def __init__(self, subject: object) -> None:
+        self._subject = subject
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Error):
+            error.args = (f"{self._subject}: {error}",)
+        elif isinstance(error, MemoryError):
+            raise Error(f"{self._subject}: {out_of_memory(error)}") from error
 
 
 def out_of_memory(error: MemoryError) -> Error:
-    """For hot paths, where `naming` would take too long."""
+    """For hot paths, where even `naming` would take too long."""
     return Error(f"out of memory: {error}")
 
 

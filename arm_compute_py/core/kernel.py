@@ -77,10 +77,15 @@ class Device(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Command:
-    """What a back end replays. The arena keeps every view in a command's fields alive until it has run."""
+    """What a back end replays. The arena keeps all a command's `views` alive until it has run."""
 
     # An input and an output laid out alike, which may share memory if nothing reads that input later.
     in_place: Sequence[tuple[View, View]] = ()
+
+    @property
+    def views(self) -> list[View]:
+        """Each as often as the command names it."""
+        return views_in(self)
 
 
 KernelT = TypeVar("KernelT", bound=Kernel)
@@ -181,6 +186,8 @@ def _collect_views(values: Iterable[Any], found: list[View]) -> None:
 def map_views(value: T, change: Callable[[View], object]) -> T:
     """A kernel, or a part of one, with each view replaced."""
     kind: type = type(value)
+    if kind in _PLAIN_TYPES:
+        return value
     if isinstance(value, View):
         return cast(T, change(value))
     if kind is tuple:

@@ -62,6 +62,7 @@ class Library:
 
     def __init__(self, path: Path | str) -> None:
         self.path = path
+        self._functions: dict[tuple[str, str], Any] = {}
         last_error = declared().dlerror  # looking it up later would clear the error
         self._handle = declared().dlopen(os.fsencode(path), os.RTLD_NOW)
         if not self._handle:
@@ -72,6 +73,8 @@ class Library:
 
     def function(self, symbol: str, signature: str) -> Any:
         """A pointer to an exported function, of a C type such as "Kernel"."""
-        if not self.exports(symbol):
-            raise Error(f"{self.path} has no function {symbol}")
-        return ffi().cast(signature, declared().dlsym(self._handle, symbol.encode()))
+        if (symbol, signature) not in self._functions:
+            if not (address := declared().dlsym(self._handle, symbol.encode())):
+                raise Error(f"{self.path} has no function {symbol}")
+            self._functions[symbol, signature] = ffi().cast(signature, address)
+        return self._functions[symbol, signature]

@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import TypeAlias
+from typing import Final, TypeAlias
 
 import numpy as np
 
@@ -66,16 +66,19 @@ class Resident(Storage):
     """What it was packed from. The next plan finds this packing through that one, so it must live as long."""
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)
 class View:
-    """Strides and the offset count elements."""
+    """Strides and the offset count elements.
 
-    storage: Storage = field(repr=False)
-    dtype: DataType
-    shape: Shape
-    strides: Shape
-    offset: int = 0
-    quantization: QuantizationInfo | None = None
+    It never changes. Planning makes so many that this is left to the type checker: a frozen one takes thrice as long.
+    """
+
+    storage: Final[Storage] = field(repr=False)
+    dtype: Final[DataType]
+    shape: Final[Shape]
+    strides: Final[Shape]
+    offset: Final[int] = 0
+    quantization: Final[QuantizationInfo | None] = None
 
     @classmethod
     def empty(cls, shape: Sequence[int], dtype: DataType = FLOAT32, order: Sequence[int] | None = None) -> "View":
@@ -104,7 +107,7 @@ class View:
         """A constant over an array that nothing will write to again."""
         array = contiguous_array(array)
         dense = cls.empty(array.shape, tensor_type(array.dtype))
-        return replace(dense, storage=Constant(array.nbytes, array), quantization=quantization)
+        return cls(Constant(array.nbytes, array), dense.dtype, dense.shape, dense.strides, 0, quantization)
 
     @classmethod
     def filled(cls, value: float, shape: Sequence[int] = (), dtype: DataType = FLOAT32) -> "View":
@@ -134,16 +137,18 @@ class View:
 
     @property
     def is_constant(self) -> bool:
-        return isinstance(self.storage, Constant | Resident)
+        return isinstance(self.storage, (Constant, Resident))
 
     @property
     def value(self) -> Array:
         """The contents of a constant."""
         if not isinstance(self.storage, Constant):
             raise Error(f"{self.info} is computed at run time, expected a constant")
-        flat = self.storage.array.reshape(-1).view(self.dtype)[self.offset :]
-        strides = [stride * self.dtype.itemsize for stride in self.strides]
-        return np.lib.stride_tricks.as_strided(flat, self.shape, strides, writeable=False)
+        size = self.dtype.itemsize
+        strides, start = [stride * size for stride in self.strides], self.offset * size if self.size else 0
+        contents: Array = np.ndarray(self.shape, self.dtype, self.storage.array.reshape(-1).view(UINT8), start, strides)
+        contents.flags.writeable = False
+        return contents
 
     @property
     def order(self) -> tuple[int, ...]:
@@ -179,7 +184,7 @@ class View:
         )
 
     def permute(self, order: Sequence[int]) -> "View":
-        return self.restride([self.shape[axis] for axis in order], [self.strides[axis] for axis in order])
+        return self.restride(*_permuted(self.shape, self.strides, tuple(order)))
 
     def move_axis(self, source: int, destination: int) -> "View":
         order = list(range(self.rank))
@@ -201,28 +206,12 @@ class View:
         )
 
     def broadcast_to(self, shape: Sequence[int]) -> "View":
-        added = len(shape) - self.rank
-        if added < 0 or any(ours not in (1, theirs) for ours, theirs in zip(self.shape, shape[added:], strict=True)):
-            raise Error(f"shape {self.shape} does not broadcast to {tuple(shape)}")
-        kept = [stride if extent != 1 else 0 for extent, stride in zip(self.shape, self.strides, strict=True)]
-        return self.restride(shape, [0] * added + kept)
+        return self.restride(shape, _broadcast(self.shape, self.strides, tuple(shape)))
 
     def try_reshape(self, shape: Sequence[int]) -> "View | None":
         """The same elements in C order under another shape of the same size, if strides can express that."""
-        if self.size <= 1:
-            return self.restride(shape, [1] * len(shape))
-        extents, (steps,) = _merged(self.shape, (self.strides,))
-        runs = list(zip(extents, steps, strict=True))
-        strides: list[int] = []
-        remaining, stride = runs.pop()
-        for extent in reversed(shape):
-            if remaining == 1 and extent > 1:
-                remaining, stride = runs.pop()
-            if remaining % extent:
-                return None
-            strides.append(stride)
-            remaining, stride = remaining // extent, stride * extent
-        return self.restride(shape, strides[::-1])
+        strides = _reshaped(self.shape, self.strides, tuple(shape))
+        return None if strides is None else self.restride(shape, strides)
 
     def as_words(self, dtype: DataType) -> "View":
         """Runs of adjacent elements along the last axis, each as one of a wider type. They must be aligned."""
@@ -264,10 +253,41 @@ class View:
         return self.restride([*shape, *self.shape[axis:]], [*strides, *self.strides[axis:]], shift)
 
 
-def merge_axes(views: Sequence[View]) -> tuple[Shape, list[Shape]]:
-    """The fewest axes that walk views of one shape in the same order: their extents, and each view's strides."""
-    extents, strides = _merged(views[0].shape, tuple(view.strides for view in views))
+def merge_axes(views: Sequence[View], order: tuple[int, ...] | None = None) -> tuple[Shape, list[Shape]]:
+    """The fewest axes that walk views of one shape, in C's order or another: their extents, and each view's strides."""
+    extents, strides = _merged(views[0].shape, tuple([view.strides for view in views]), order)
     return extents, list(strides)
+
+
+@lru_cache(CACHED_LAYOUTS)
+def _permuted(shape: Shape, strides: Shape, order: tuple[int, ...]) -> tuple[Shape, Shape]:
+    return tuple(shape[axis] for axis in order), tuple(strides[axis] for axis in order)
+
+
+@lru_cache(CACHED_LAYOUTS)
+def _broadcast(shape: Shape, strides: Shape, wanted: Shape) -> Shape:
+    added = len(wanted) - len(shape)
+    if added < 0 or any(ours not in (1, theirs) for ours, theirs in zip(shape, wanted[added:], strict=True)):
+        raise Error(f"shape {shape} does not broadcast to {wanted}")
+    return (0,) * added + tuple(stride if extent != 1 else 0 for extent, stride in zip(shape, strides, strict=True))
+
+
+@lru_cache(CACHED_LAYOUTS)
+def _reshaped(shape: Shape, strides: Shape, wanted: Shape) -> Shape | None:
+    if math.prod(shape) <= 1:
+        return (1,) * len(wanted)
+    extents, (steps,) = _merged(shape, (strides,))
+    runs = list(zip(extents, steps, strict=True))
+    backwards: list[int] = []
+    remaining, stride = runs.pop()
+    for extent in reversed(wanted):
+        if remaining == 1 and extent > 1:
+            remaining, stride = runs.pop()
+        if remaining % extent:
+            return None
+        backwards.append(stride)
+        remaining, stride = remaining // extent, stride * extent
+    return tuple(reversed(backwards))
 
 
 @lru_cache(CACHED_LAYOUTS)
@@ -277,15 +297,17 @@ def _order(shape: Shape, strides: Shape) -> tuple[int, ...]:
 
 @lru_cache(CACHED_LAYOUTS)
 def _is_dense(shape: Shape, strides: Shape) -> bool:
-    order = _order(shape, strides)
-    return _merged(tuple(shape[axis] for axis in order), (tuple(strides[axis] for axis in order),))[1] == ((1,),)
+    return _merged(shape, (strides,), _order(shape, strides))[1] == ((1,),)
 
 
 @lru_cache(CACHED_LAYOUTS)
-def _merged(shape: Shape, layouts: tuple[Shape, ...]) -> tuple[Shape, tuple[Shape, ...]]:
+def _merged(
+    shape: Shape, layouts: tuple[Shape, ...], order: tuple[int, ...] | None = None
+) -> tuple[Shape, tuple[Shape, ...]]:
     extents: list[int] = []
     axes: list[Shape] = []
-    for extent, *strides in zip(shape, *layouts, strict=True):
+    for axis in range(len(shape)) if order is None else order:
+        extent, strides = shape[axis], [layout[axis] for layout in layouts]
         if extent == 1:
             continue
         if axes and all(outer == inner * extent for outer, inner in zip(axes[-1], strides, strict=True)):

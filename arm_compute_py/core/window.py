@@ -1,7 +1,6 @@
 """The rectangle of its output that a CPU kernel computes."""
 
 import itertools
-from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -35,7 +34,6 @@ class Window(NamedTuple):
         return [Window(self.row_begin, self.row_end, begin, end) for begin, end in cuts]
 
 
-@lru_cache(256)
 def _cut(begin: int, end: int, parts: int, step: int) -> tuple[tuple[int, int], ...]:
     steps = ceil_div(end - begin, step)
     parts = max(1, min(parts, steps))

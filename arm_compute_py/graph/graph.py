@@ -7,6 +7,7 @@ from typing import Any, TypeVar, Unpack
 
 import numpy as np
 
+from arm_compute_py.core.collector import collector_paused
 from arm_compute_py.core.errors import Error, naming, require_instance
 from arm_compute_py.core.stored import StoredConstant
 from arm_compute_py.core.tensor_info import TensorInfo
@@ -92,6 +93,7 @@ class Graph:
             raise Error(f"the shape of {value.name!r} depends on the data")
         return result.info
 
+    @collector_paused()
     def finalize(
         self,
         *,

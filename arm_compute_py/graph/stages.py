@@ -11,6 +11,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from arm_compute_py.core.collector import collector_paused
 from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.errors import naming
 from arm_compute_py.core.tensor_info import TensorInfo
@@ -130,6 +131,7 @@ class Executor:
         inputs = _by_unique_name(value for value, view in views.items() if not view.is_constant)
         return self._stage(stage.model, stage.waiting, views, inputs)
 
+    @collector_paused()
     def _stage(
         self, model: Model, nodes: Sequence[Node], views: Mapping[Value, View], inputs: Mapping[str, Value]
     ) -> Stage:

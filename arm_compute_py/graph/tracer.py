@@ -79,8 +79,8 @@ class Tracer:
 
 def _require_memory(node: Node, operands: Sequence[View | None]) -> None:
     """Before the node is lowered, which may make tables as long as an operand's axes."""
-    for view in filter(None, operands):
-        require_memory(f"an input of layer {node.name!r}", math.prod(filter(None, view.shape)) * view.dtype.itemsize)
+    sizes = [math.prod(filter(None, view.shape)) * view.dtype.itemsize for view in operands if view]
+    require_memory(f"an input of layer {node.name!r}", max(sizes, default=0))
 
 
 def is_constant(result: Result) -> bool:

@@ -58,7 +58,10 @@ class Function(ABC):
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            value = _hashable(getattr(self, field.name))
+            value = getattr(self, field.name)
+            if value is None and field.default is None:
+                continue
+            value = _hashable(value)
             accepted, expected = _PLAIN_ATTRIBUTES.get(field.type, (Hashable, "a number, a name or a tuple"))
             if not isinstance(value, accepted):
                 raise Error(f"{type(self).__name__}: {field.name} is {value!r}, expected {expected}")
@@ -179,9 +182,9 @@ def _as_tuple(results: Result | tuple[Result, ...]) -> tuple[Result, ...]:
 
 
 def _hashable(value: object) -> object:
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, (np.ndarray, np.generic)):
         value = value.tolist()
-    return tuple(map(_hashable, value)) if isinstance(value, list | tuple) else value
+    return tuple(map(_hashable, value)) if isinstance(value, (list, tuple)) else value
 
 
 def _signature(operand: Any, with_value: bool) -> object:
@@ -207,6 +210,11 @@ def _parameters(kind: type[Function]) -> list[inspect.Parameter]:
     return list(inspect.signature(kind.lower).parameters.values())[2:]
 
 
+@cache
+def _is_variadic(kind: type[Function]) -> bool:
+    return any(parameter.kind is parameter.VAR_POSITIONAL for parameter in _parameters(kind))
+
+
 def _parameter(kind: type[Function], index: int) -> inspect.Parameter:
     parameters = _parameters(kind)
     return parameters[min(index, len(parameters) - 1)]
@@ -219,7 +227,7 @@ def _operand_name(kind: type[Function], index: int) -> str:
 
 def _check_operands(kind: type[Function], inputs: Sequence[Result | None]) -> None:
     parameters = _parameters(kind)
-    variadic = any(parameter.kind is parameter.VAR_POSITIONAL for parameter in parameters)
+    variadic = _is_variadic(kind)
     if len(inputs) > len(parameters) and not variadic:
         raise Error(f"got {len(inputs)} inputs, expected {', '.join(parameter.name for parameter in parameters)}")
     for index in range(max(len(inputs), len(parameters) - variadic)):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from arm_compute_py.core.data_types import Array, is_bfloat16
-from arm_compute_py.core.kernel import Kernel, map_views
+from arm_compute_py.core.kernel import Kernel
 from arm_compute_py.core.kernels.convolution import ConvolutionKernel, IntegerConvolutionKernel
 from arm_compute_py.core.kernels.convolution.integer import Rounding
 from arm_compute_py.core.kernels.elementwise import ElementwiseKernel, fits_one_kernel
@@ -22,7 +22,7 @@ MAX_INTEGER_TERMS = 2**31 // 255**2
 def integer_form(kernel: Kernel) -> list[Kernel]:
     """The kernels that stand for it, which may be itself."""
     if isinstance(kernel, ElementwiseKernel) and any(map(Twin.of, kernel.expression.inputs())):
-        expression = map_views(kernel.expression, _widened_in_place)
+        expression = kernel.expression.mapped(_widened_in_place)
         return [replace(kernel, expression=expression) if fits_one_kernel(expression) else kernel]
     if type(kernel) is not ConvolutionKernel:
         return [kernel]

@@ -50,7 +50,7 @@ class ManagedTensor(Tensor):
 class _Mention(Command):
     """To the arena's planner, a tensor lives from its first mention to its last."""
 
-    views: tuple[View, ...]
+    tensors: tuple[View, ...]
 
 
 class MemoryGroup:

@@ -122,6 +122,8 @@ class Program:
 
 
 def broadcast_shapes(shapes: Sequence[Shape]) -> Shape:
+    if len(set(shapes)) == 1:
+        return shapes[0]
     try:
         return np.broadcast_shapes(*shapes)
     except ValueError as error:

@@ -9,7 +9,7 @@ from arm_compute_py.core.banding import Banding
 from arm_compute_py.core.cpu import CpuCommand, CpuDevice, CpuVariant
 from arm_compute_py.core.data_types import FLOAT64, INT8, UINT8
 from arm_compute_py.core.errors import Error
-from arm_compute_py.core.kernel import Kernel, Planner, map_views
+from arm_compute_py.core.kernel import Kernel, Planner
 from arm_compute_py.core.kernels.cl_chain import chain_launch
 from arm_compute_py.core.kernels.copy import CopyKernel
 from arm_compute_py.core.kernels.expression import Expression, Operand
@@ -43,8 +43,9 @@ class ElementwiseKernel(Kernel):
 
 def assignment(value: Operand, output: View) -> Kernel:
     """The kernel that writes a view or an expression, whose inputs broadcast to the output."""
-    broadcast = map_views(value, lambda view: view.broadcast_to(output.shape))
-    return CopyKernel(broadcast, output) if isinstance(broadcast, View) else ElementwiseKernel(broadcast, output)
+    if isinstance(value, View):
+        return CopyKernel(value.broadcast_to(output.shape), output)
+    return ElementwiseKernel(value.mapped(lambda view: view.broadcast_to(output.shape)), output)
 
 
 def fits_one_kernel(expression: Expression) -> bool:
@@ -127,7 +128,7 @@ class CpuByteTable(CpuVariant[ElementwiseKernel]):
         [varying] = _varying_inputs(kernel)
 
         def write(planner: Planner[Any], every_byte: View, table: View) -> None:
-            chain = map_views(kernel.expression, lambda view: every_byte if view == varying else view.restride((), ()))
+            chain = kernel.expression.mapped(lambda view: every_byte if view == varying else view.restride((), ()))
             planner.run(assignment(chain, table))
 
         every_byte = View.adopting(np.arange(256).astype(varying.dtype))

@@ -1,6 +1,7 @@
 """Trees of elementwise operations over views."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TypeAlias
@@ -49,6 +50,11 @@ class Expression:
     def node_count(self) -> int:
         """Counts a shared subexpression each time that it appears."""
         return len(self._descendants) + 1
+
+    def mapped(self, change: Callable[[View], "Operand"]) -> "Expression":
+        """With each view replaced."""
+        operands = [change(node) if isinstance(node, View) else node.mapped(change) for node in self.operands]
+        return Expression(self.operation, tuple(operands), self.dtype)
 
     @cached_property
     def _inputs(self) -> tuple[View, ...]:

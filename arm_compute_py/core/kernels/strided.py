@@ -21,8 +21,7 @@ def simplify(views: Sequence[View], *, keep_last_axis: bool = False) -> list[Vie
             view.restride((*rows.shape, view.shape[-1]), (*rows.strides, view.strides[-1]))
             for view, rows in zip(views, outer, strict=True)
         ]
-    order = views[0].order
-    shape, strides = merge_axes([view.permute(order) for view in views])
+    shape, strides = merge_axes(views, views[0].order)
     if len(shape) >= (limit := declared().MAX_RANK):
         raise Error(f"shape {views[0].shape} has {len(shape)} axes that do not merge, over the limit of {limit - 1}")
     missing = max(0, 2 - len(shape))

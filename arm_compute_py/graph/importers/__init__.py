@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Unpack
 
+from arm_compute_py.core.collector import collector_paused
 from arm_compute_py.core.errors import Error, naming
 from arm_compute_py.graph.graph import Graph
 from arm_compute_py.graph.importers.support import CustomOperators, checked_operators
@@ -14,6 +15,7 @@ from arm_compute_py.graph.network import Network, NetworkOptions
 FORMATS = {".onnx": "onnx", ".tflite": "tflite", ".param": "ncnn", ".gguf": "gguf"}
 
 
+@collector_paused()
 def read_graph(
     path: str | os.PathLike[str], operators: CustomOperators | None = None, signature: str | None = None
 ) -> Graph:

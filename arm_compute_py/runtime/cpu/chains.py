@@ -77,14 +77,17 @@ def _linked_runs(entries: Sequence[Entry], external: Set[Storage], device: CpuDe
 
 def _best_groups(run: Sequence[Entry], device: CpuDevice) -> list[Sequence[Entry]]:
     """Cuts a run into the chains that save the most cycles in all."""
-    best: list[tuple[float, list[Sequence[Entry]]]] = [(0, [])]
+    best = [(0.0, 0)]  # for each beginning of the run: its saving, and where its last chain starts
     for end in range(1, len(run) + 1):
         options = []
         for begin in range(max(end - declared().MAX_CHAIN_KERNELS, 0), end):
             saving = _Chain(run[begin:end], device).saving() if end - begin > 1 else 0
-            options.append((best[begin][0] + saving, [*best[begin][1], run[begin:end]]))
+            options.append((best[begin][0] + saving, begin))
         best.append(max(options, key=lambda option: option[0]))
-    return best[-1][1]
+    cuts = [len(run)]
+    while cuts[-1]:
+        cuts.append(best[cuts[-1]][1])
+    return [run[begin:end] for begin, end in itertools.pairwise(reversed(cuts))]
 
 
 @dataclass

@@ -15,6 +15,7 @@ from arm_compute_py.runtime.cpu.memory import array_at
 
 ABSOLUTE_SLOT, ARENA_SLOT, FIRST_OPERAND_SLOT = range(3)
 NOT_ON_HOST = "a Tensor on an OpenCL device cannot be run on the CPU: pass its .numpy()"
+NUMBERS = frozenset({int, float, bool})
 
 Slots: TypeAlias = tuple[Any, ...]
 """The arrays that a run brings, from the arena on."""
@@ -75,9 +76,9 @@ class Linker:
         # Most are numbers, which are not worth a call.
         convert = self._with_addresses
         if isinstance(value, (list, tuple)):
-            return [item if type(item) is int else convert(item, constants) for item in value]
+            return [item if type(item) in NUMBERS else convert(item, constants) for item in value]
         if isinstance(value, dict):
-            return {name: item if type(item) is int else convert(item, constants) for name, item in value.items()}
+            return {name: item if type(item) in NUMBERS else convert(item, constants) for name, item in value.items()}
         return value
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from arm_compute_py.core.data_types import FLOAT32, INT8, INT32, UINT8
 from arm_compute_py.core.kernels.convolution import ConvolutionKernel, IntegerConvolutionKernel
 from arm_compute_py.core.kernels.copy import CopyKernel
-from arm_compute_py.core.kernels.expression import MULTIPLY, Operation, cast
+from arm_compute_py.core.kernels.expression import ADD, MULTIPLY, Operation, cast
 from arm_compute_py.core.view import Constant, View
 from arm_compute_py.runtime.functions.matrix import as_convolution, product_shape
 from arm_compute_py.runtime.functions.reduction import reduce
@@ -32,15 +32,13 @@ def multiply_bytes(
     by_column = scales is not None and math.prod(scales.shape[:-1]) == 1
     output = View.empty(shape, FLOAT32 if by_column else INT32)
     kernel = as_convolution(program, a, b, output)
-    zeros = as_convolution(
-        program,
-        (a_zero or View.filled(0)).broadcast_to((*a.shape[:-1], 1)),
-        (b_zero or View.filled(0)).broadcast_to((*b.shape[:-2], 1, b.shape[-1])),
-        output,
-    )
-    input_zero = a_zero if a_zero is None or a_zero.size == 1 else zeros.input
+    if a_zero and a_zero.size > 1:
+        a_zero = program.reshape(a_zero.broadcast_to((*shape[:-1], 1)), (*kernel.input.shape[:-1], 1))
+    if b_zero:
+        batch = shape[:-2] if kernel.groups > 1 else b.shape[:-2]
+        b_zero = program.reshape(b_zero.broadcast_to((*batch, 1, shape[-1])), kernel.weights.shape[:2])
     multipliers = program.reshape(scales, (scales.size,)) if scales and by_column else None
-    add_integer_sums(program, kernel, input_zero, b_zero and zeros.weights[:, :, 0, 0, 0], multipliers)
+    add_integer_sums(program, kernel, a_zero, b_zero, multipliers)
     return program.compute(MULTIPLY(cast(output, FLOAT32), scales)) if scales and not by_column else output
 
 
@@ -64,8 +62,10 @@ def add_integer_sums(
         multipliers=multipliers and multipliers.broadcast_to(convolution.weights.shape[:2]),
     )
     if weights_zeros and isinstance(weights_zeros.storage, Constant):
-        zero_points = weights_zeros.value.ravel().tolist()
-        kernel, weights_zeros = kernel.with_weights_zero_points(zero_points), None
+        zero_points = weights_zeros.value.ravel()
+        if zero_points.any():
+            kernel = kernel.with_weights_zero_points(zero_points.tolist())
+        weights_zeros = None
     if input_zero and input_zero.size == 1 and isinstance(input_zero.storage, Constant):
         kernel, input_zero = replace(kernel, input_zero_point=input_zero.value.item()), None
     if weights_zeros is None and (input_zero is None or input_zero.size == 1):
@@ -93,14 +93,14 @@ def _sums(program: Program, kernel: IntegerConvolutionKernel, input_zero: View |
         program.add(_with_input_zero(program, kernel, input_zero) if input_zero else kernel)
         return sums
     program.add(kernel)
-    excess = MULTIPLY(cast(input_zero, INT32), _along_channels(_filter_sums(program, kernel)))
-    return program.compute(SUBTRACT(sums, excess))
+    lacking = MULTIPLY(cast(input_zero, INT32), _along_channels(_negated_sums(program, kernel)))
+    return program.compute(ADD(sums, lacking))
 
 
 def _with_input_zero(program: Program, kernel: IntegerConvolutionKernel, zero: View) -> IntegerConvolutionKernel:
     """A run-time zero point becomes a bias, and fills any padding."""
-    zero = program.reshape(zero, ())
-    bias = program.compute(Operation("negate")(MULTIPLY(_filter_sums(program, kernel), cast(zero, INT32))))
+    zero, bias = zero.restride((), ()), View.empty(kernel.weights.shape[:2], INT32)
+    program.evaluate(MULTIPLY(_negated_sums(program, kernel), cast(zero, INT32)), bias)
     groups, batch, height, width, depth = kernel.input.shape
     top, left = kernel.vertical.padding, kernel.horizontal.padding
     rows = max(kernel.vertical.padded_extent(kernel.output.shape[2]), top + height)
@@ -114,7 +114,7 @@ def _with_input_zero(program: Program, kernel: IntegerConvolutionKernel, zero: V
     return replace(kernel, input=padded, bias=bias, vertical=vertical, horizontal=horizontal)
 
 
-def _filter_sums(program: Program, kernel: IntegerConvolutionKernel) -> View:
+def _negated_sums(program: Program, kernel: IntegerConvolutionKernel) -> View:
     """Of the weights less their zero points, for each group and output channel."""
     weights = kernel.weights
     if isinstance(weights.storage, Constant):
@@ -122,8 +122,8 @@ def _filter_sums(program: Program, kernel: IntegerConvolutionKernel) -> View:
         def add_up() -> View:
             zero_points = np.resize(kernel.weights_zero_points, weights.shape[:2])
             sums = weights.value.sum(axis=(2, 3, 4), dtype=np.int64) - zero_points * kernel.taps * kernel.depth
-            return View.adopting(sums.astype(INT32))
+            return View.adopting((-sums).astype(INT32))
 
-        return derived_constant(weights, ("filter sums", kernel.weights_zero_points), add_up)
-    terms = program.compute(cast(kernel.centred_weights(weights), INT32))
+        return derived_constant(weights, ("negated sums", kernel.weights_zero_points), add_up)
+    terms = program.compute(Operation("negate")(cast(kernel.centred_weights(weights), INT32)))
     return reduce(program, "sum", terms, (2, 3, 4))[:, :, 0, 0, 0]

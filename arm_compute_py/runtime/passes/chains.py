@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from arm_compute_py.core.kernel import map_views
 from arm_compute_py.core.kernels.elementwise import ElementwiseKernel, fits_one_kernel
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.passes.dataflow import Dataflow
@@ -24,7 +23,7 @@ def _inline(flow: Dataflow, index: int, kernel: ElementwiseKernel, view: View) -
     earlier = flow.steps[producer].kernel
     if not (isinstance(earlier, ElementwiseKernel) and earlier.output.steps_like(view)):
         return None
-    expression = map_views(kernel.expression, lambda other: earlier.expression if other == view else other)
+    expression = kernel.expression.mapped(lambda other: earlier.expression if other == view else other)
     if not fits_one_kernel(expression):
         return None
     fused = replace(kernel, expression=expression)

@@ -3,6 +3,7 @@
 That makes concatenation and padding free, and a plan's last kernels write to the caller's arrays.
 """
 
+import itertools
 from dataclasses import dataclass, replace
 
 from arm_compute_py.core.kernel import Kernel, map_views
@@ -17,15 +18,14 @@ def elide_copies(flow: Dataflow) -> None:
         source = copy.input
         if not (copy.exclusive and flow.is_intermediate(source) and source.covers_storage):
             continue
-        if source.storage is copy.output.storage or max(flow.writers[source.storage], default=index) >= index:
+        is_finished = flow.writers[source.storage] and flow.is_written_before(source, index)
+        if source.storage is copy.output.storage or not is_finished or not (placement := _Placement.of(copy)):
             continue
-        placement = _Placement.of(copy)
-        users = (flow.readers[source.storage] | flow.writers[source.storage]) - {index}
-        kernels = {user: flow.steps[user].kernel for user in users}
-        if placement and all(map(placement.suits, kernels.values())):
+        users = flow.writers[source.storage], flow.readers[source.storage]
+        if all(placement.suits(flow.steps[user].kernel) for user in itertools.chain(*users) if user != index):
             flow.remove(index)
-            for user, kernel in kernels.items():
-                flow.replace(user, map_views(kernel, placement.move))
+            for user in set.union(*users):
+                flow.replace(user, map_views(flow.steps[user].kernel, placement.move))
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class _Placement:
 
     @classmethod
     def of(cls, copy: CopyKernel) -> "_Placement | None":
-        extents, (strides,) = merge_axes([copy.output.permute(copy.input.order)])
+        extents, (strides,) = merge_axes([copy.output], copy.input.order)
         if len(extents) > 2 or strides[-1:] not in ((), (1,)):
             return None
         run = extents[-1] if extents else 1

@@ -15,6 +15,7 @@ class Dataflow:
         self.steps = dict(enumerate(steps))
         self.readers: defaultdict[Storage, set[int]] = defaultdict(set)
         self.writers: defaultdict[Storage, set[int]] = defaultdict(set)
+        self._last_writes: dict[Storage, int] = {}
         self._external = external
         for index, step in self.steps.items():
             self._record(index, step.kernel)
@@ -28,6 +29,10 @@ class Dataflow:
     def is_intermediate(self, view: View) -> bool:
         return not view.is_constant and view.storage not in self._external
 
+    def is_written_before(self, view: View, index: int) -> bool:
+        """Whether its storage is finished by then. A step that has been removed still counts."""
+        return self._last_writes.get(view.storage, -1) < index
+
     def movable_producer(self, view: View, reader: int) -> int | None:
         """The step that writes all of this view for that reader alone, if it could run in the reader's place."""
         writers = self.writers[view.storage]
@@ -35,7 +40,7 @@ class Dataflow:
             return None
         [index] = writers
         kernel = self.steps[index].kernel
-        settled = all(max(self.writers[source.storage], default=-1) < index for source in kernel.reads)
+        settled = all(self.is_written_before(source, index) for source in kernel.reads)
         whole = view.covers_storage and all(written.covers_storage for written in kernel.writes)
         return index if settled and whole else None
 
@@ -60,6 +65,7 @@ class Dataflow:
             self.readers[view.storage].add(index)
         for view in kernel.writes:
             self.writers[view.storage].add(index)
+            self._last_writes[view.storage] = max(self._last_writes.get(view.storage, -1), index)
 
     def _forget(self, index: int, kernel: Kernel) -> None:
         for view in kernel.reads:

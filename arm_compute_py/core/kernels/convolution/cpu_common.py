@@ -1,5 +1,7 @@
 """The arguments and the cost model that the CPU's convolution kernels share."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from arm_compute_py.core.cpu import CpuDevice
@@ -58,6 +60,7 @@ def product_cycles(rows: int, columns: int, depth: int, width: int, device: CpuD
     return whole * panel_cycles(width // device.lanes) + (panel_cycles(rest) if rest else 0)
 
 
+@lru_cache(256)
 def panel_width(columns: int, device: CpuDevice) -> int:
     """The best for many rows. It does not depend on the input's size, so that all plans share one packing."""
     return min(device.gemm_rows, key=lambda width: product_cycles(240, columns, 256, width, device))
