@@ -1,7 +1,7 @@
 """A case: one Function and a description of its operands. It holds no data until it is run."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, is_dataclass
 from functools import cached_property
 from typing import Any
@@ -66,6 +66,11 @@ class Case:
     `precision` is that of the `Context`.
     """
 
+    reference: Callable[..., Any] | None = None
+    """Of the operands, where the Function has none of its own."""
+    skipped: str | None = None
+    """Why it cannot be checked anywhere."""
+
     def __init__(
         self,
         function: Function,
@@ -91,7 +96,7 @@ class Case:
     def digest(self) -> int:
         return int(short_id(self.id), 16)
 
-    @property
+    @cached_property
     def name(self) -> str:
         """Of the Function."""
         return type(self.function).__name__

@@ -82,7 +82,7 @@ class Checker:
         }
 
     def check(self, case: Case) -> Result:
-        result = Result(case.id, skipped=self._reason_to_skip(case))
+        result = Result(case.id, skipped=case.skipped or self._reason_to_skip(case))
         for context in filter(None, [self._context, self._threaded]):
             context.precision = case.precision
         if not result.skipped:
@@ -112,6 +112,8 @@ class Checker:
                     self._run_everywhere(trial, result, forced, trial.case.digest)
 
         check_variant("the default variants", None)
+        if self._settings.ggml_cases and self._settings.mode != "nightly":
+            return
         while untried := pending.keys() - tried:
             check_variant(min(untried), pending[min(untried)].name)
         with _recording(result, "strided inputs"):

@@ -5,7 +5,7 @@ import inspect
 import itertools
 import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -69,8 +69,12 @@ def references() -> dict[type[Function], Reference]:
 
 def expected_outputs(function: Function, operands: Iterable[Array | Tensor | None]) -> list[Expected]:
     """What the Function's reference says."""
+    return evaluated(partial(references()[type(function)], function), operands)
+
+
+def evaluated(compute: Reference, operands: Iterable[Array | Tensor | None]) -> list[Expected]:
     with np.errstate(all="ignore"):
-        results = references()[type(function)](function, *map(_widened, operands))
+        results = compute(*map(_widened, operands))
     several = results if isinstance(results, tuple) else (results,)
     return [one if isinstance(one, Expected) else Expected(np.asarray(one)) for one in several]
 

@@ -25,6 +25,7 @@ class Settings:
 
     Args:
         mode: "precommit" or "nightly".
+        ggml_cases: The path of a table of ggml's operators, whose rows are then the cases.
         filters: Only the cases whose ids hold one of these texts run.
         skips: Those whose ids hold one of these count as skipped.
         sample: Thins the cases to this many for each Function and variant.
@@ -35,6 +36,7 @@ class Settings:
     """
 
     mode: str = "precommit"
+    ggml_cases: str | None = None
     filters: Sequence[str] = ()
     skips: Sequence[str] = ()
     sample: int | None = None
@@ -49,6 +51,8 @@ class Settings:
             value = getattr(self, name)
             if not (isinstance(value, int) and value >= least) and (name, value) != ("sample", None):
                 raise Error(f"{name} is {value!r}, expected an integer of at least {least}")
+        if self.ggml_cases is not None:
+            object.__setattr__(self, "ggml_cases", str(self.ggml_cases))
         for name in ("filters", "skips"):
             texts = getattr(self, name)
             object.__setattr__(self, name, (texts,) if isinstance(texts, str) else tuple(texts))
@@ -103,7 +107,7 @@ class Report:
         """Runs that case alone, with the same data and kernels."""
         settings = replace(self.settings, instruction_set=self.environment.get("instruction_set"))
         words = ["arm-compute", "validate", "--filter", short_id(result.id)]
-        for name in ("mode", "seed", "target", "instruction_set", "threads"):
+        for name in ("mode", "ggml_cases", "seed", "target", "instruction_set", "threads"):
             if (value := getattr(settings, name)) != getattr(Settings, name):
                 words += [f"--{name.replace('_', '-')}", str(value)]
         return shlex.join(words)

@@ -11,9 +11,17 @@ from arm_compute_py.validation.report import Settings
 from arm_compute_py.validation.variants import able_variants, lowered_kernels
 
 
+def offered_cases(settings: Settings) -> Iterator[Case]:
+    if settings.ggml_cases is None:
+        return all_cases(settings.mode)
+    from arm_compute_py.validation.ggml import read_cases  # it imports families, which import this package
+
+    return iter(read_cases(settings.ggml_cases))
+
+
 def selected_cases(settings: Settings, device: Device) -> Iterator[Case]:
-    """In the order of `all_cases`."""
-    matching = (case for case in all_cases(settings.mode) if not settings.filters or case.matches(settings.filters))
+    """In the order of `offered_cases`."""
+    matching = (case for case in offered_cases(settings) if not settings.filters or case.matches(settings.filters))
     yield from matching if settings.sample is None else sampled(matching, settings.sample, device)
 
 

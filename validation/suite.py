@@ -50,7 +50,9 @@ def validate(
     with closing(session):
         report, ids = session.plan()
         if not ids:
-            raise Error(f"no {settings.mode} case matches {' or '.join(map(repr, settings.filters))}")
+            raise Error(
+                f"no {settings.ggml_cases or settings.mode} case matches {' or '.join(map(repr, settings.filters))}"
+            )
         if resume and report_file is not None and Path(report_file).exists():
             report.results = _earlier_results(report_file, report, set(ids))
         done = {result.id for result in report.results}

@@ -19,6 +19,7 @@ from arm_compute_py.validation.blocks import compare_blocks
 from arm_compute_py.validation.case import Case
 from arm_compute_py.validation.memory import GuardedArray, guarded
 from arm_compute_py.validation.narrow import expected_in_any_types
+from arm_compute_py.validation.registry import evaluated
 from arm_compute_py.validation.tolerances import Expected, MismatchError, TooCloseError, compare
 
 MAX_DRAWS = 50
@@ -121,6 +122,8 @@ class Trial:
         for _ in range(MAX_DRAWS):
             arrays = [operand.generate(self._rng) if operand else None for operand in self.case.operands]
             try:
+                if self.case.reference:
+                    return arrays, evaluated(self.case.reference, arrays)
                 return arrays, expected_in_any_types(self.case.function, arrays)
             except TooCloseError:
                 continue

@@ -12,9 +12,8 @@ from typing import Any
 
 from arm_compute_py.core.errors import Error
 from arm_compute_py.validation.checker import Checker
-from arm_compute_py.validation.registry import all_cases
 from arm_compute_py.validation.report import Report, Result, Settings
-from arm_compute_py.validation.selection import selected_cases
+from arm_compute_py.validation.selection import offered_cases, selected_cases
 from arm_compute_py.validation.variants import registered_variants
 
 # Drivers keep built programs too. A variable that is already set stands.
@@ -32,7 +31,7 @@ class Session:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._checker = Checker(settings)
-        self._remaining = all_cases(settings.mode)
+        self._remaining = offered_cases(settings)
 
     def plan(self) -> tuple[Report, list[str]]:
         """A report with no results, and the ids of the cases to check."""

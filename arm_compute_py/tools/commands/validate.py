@@ -5,6 +5,7 @@ Each case runs with every kernel variant that accepts it. The exit status is 1 i
 
 import argparse
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
@@ -22,6 +23,7 @@ from arm_compute_py.validation.suite import TIMEOUT_SECONDS
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("cases").add_argument
     add("--mode", choices=MODES, help="how many cases (default: %(default)s)")
+    add("--ggml-cases", metavar="FILE", help="check the rows of a CSV table of ggml's operators instead")
     add("--filter", dest="filters", action="append", metavar="TEXT", help="only the cases whose ids hold this text")
     add("--skip", dest="skips", action="append", metavar="TEXT", help="count the cases that hold it as skipped")
     add("--sample", type=positive_integer, metavar="N", help="only N cases for each Function and variant")
@@ -135,4 +137,6 @@ def _print_setting(report: Report) -> None:
     for name, value in report.environment.items():
         if value:
             print(printable(f"{name.replace('_', ' ')}: {value}"))
+    for reason, count in Counter(result.skipped for result in report.results if result.skipped).items():
+        print(printable(f"skipped {count}: {reason}"))
     print(f"variants: {len(report.variants) - len(report.unreached_variants)} of {len(report.variants)} reached")
