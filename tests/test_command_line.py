@@ -1,20 +1,25 @@
 import io
 import json
+import os
+import pty
 import re
+import shlex
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import onnx
 import onnx.parser
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 import arm_compute_py as acl
 from arm_compute_py.runtime.functions import Copy
 from arm_compute_py.tools.classification import classify
-from arm_compute_py.tools.cli import command_names, main
+from arm_compute_py.tools.cli import command_names, main, parser_of
 from arm_compute_py.tools.timing import Timing, benchmark, seeded_inputs
 
 MODELS = {
@@ -57,7 +62,12 @@ def softmax(scores):
 @pytest.mark.parametrize("name", command_names())
 def test_every_command_has_help(name, arm_compute):
     assert re.search(rf"^ +{name}\s+[A-Z]", arm_compute("--help").stdout, re.MULTILINE)
-    assert arm_compute(name, "--help").stdout.startswith(f"usage: arm-compute {name} ")
+    text = arm_compute(name, "--help").stdout
+    assert text.startswith(f"usage: arm-compute {name} ")
+    examples = text.partition("\nexamples:\n")[2].splitlines()
+    assert examples
+    for example in examples:
+        parser_of(name).parse_intermixed_args(shlex.split(example)[2:])
 
 
 def test_help_imports_no_heavy_library():
@@ -115,6 +125,103 @@ def test_classify(arm_compute):
     ]
     lines = arm_compute("classify", "model.onnx", "cat.jpg", "--labels", "labels.txt").stdout.splitlines()
     assert [line.split()[-1] for line in lines] == ["cat.jpg", r"[bold]green\x1b[2J", "blue", "red"]
+
+
+def save_pictures(*names):
+    for name in names:
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (8, 8), tuple(COLOUR)).save(name)
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        ("photos", "photos/[b].JPG photos/a.png photos/deep/c.png"),
+        ("photos/*", "photos/[b].JPG photos/a.png"),
+        ("**/*.png cat.jpg", "photos/a.png photos/deep/c.png cat.jpg"),
+        ("photos/[b].JPG", "photos/[b].JPG"),
+    ],
+)
+def test_folders_and_globs(names, expected, arm_compute):
+    save_pictures("photos/a.png", "photos/[b].JPG", "photos/deep/c.png", "photos/.hidden.png")
+    Path("photos/notes.txt").touch()
+    pictures = report(arm_compute("classify", "model.onnx", *names.split(), "--json"))["pictures"]
+    assert [entry["picture"] for entry in pictures] == expected.split()
+
+
+def test_a_bad_file_does_not_lose_the_others(arm_compute):
+    save_pictures("photos/a.png", "photos/b.jpg", "photos/d.png")
+    Path("photos/b.jpg").write_bytes(Path("photos/b.jpg").read_bytes()[:200])
+    np.save("photos/c.npy", A)
+    result = arm_compute("classify", "model.onnx", "photos", "missing.png", "--json")
+    entries = json.loads(result.stdout)["pictures"]
+    assert [entry["classes"][0]["index"] for entry in entries if "error" not in entry] == [1, 1]
+    for line, name in zip(result.stderr.splitlines(), ("b.jpg", "c.npy", "missing.png"), strict=True):
+        assert name in line
+    assert result.returncode == 1
+
+
+def test_a_fault_that_every_file_meets_ends_the_run(arm_compute):
+    save_pictures(*(f"photos/{index}.png" for index in range(30)))
+    Path("labels.txt").write_text("red\ngreen\n")
+    assert "10 more were not tried" in arm_compute("classify", "model.onnx", "photos", "--labels", "labels.txt").stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    [
+        *(("picture.jpg", mode) for mode in ("RGB", "L", "CMYK")),
+        *(("picture.png", mode) for mode in ("P", "LA", "RGBA", "I;16")),
+        ("picture.pgm", "I;16"),
+        ("picture.tiff", "CMYK"),
+    ],
+)
+def test_pictures_as_they_are_saved(name, mode, arm_compute):
+    upright = np.zeros((32, 16, 3), np.uint8)
+    upright[:16] = (102, 102, 102) if mode[0] in "LI" else (204, 102, 51)
+    lying, exif = np.rot90(upright), Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    if mode == "I;16":
+        Image.fromarray((upright if name.endswith("pgm") else lying)[:, :, 0] * np.uint16(257)).save(name, exif=exif)
+    else:
+        Image.fromarray(lying).convert(mode).save(name, exif=exif, **{"subsampling": 0} if "jpg" in name else {})
+    arm_compute(
+        "run", "model.onnx", name, "--input-shape", "1,3,32,16", "--scale", 1, "--output", "image", "--save", "x.npy"
+    )
+    np.testing.assert_allclose(np.load("x.npy")[0].transpose(1, 2, 0), upright, atol=3)
+
+
+def start(*arguments, **streams):
+    environment = os.environ | {"PYTHONPATH": str(Path(acl.__file__).parents[1]), "TERM": "xterm"}
+    return subprocess.Popen([sys.executable, "-m", "arm_compute_py", *arguments], env=environment, **streams)
+
+
+def test_a_terminal_shows_progress_and_ctrl_c_ends_quietly():
+    terminal, other_end = pty.openpty()
+    with start("classify", "model.onnx", *["cat.jpg"] * 20000, stdout=subprocess.DEVNULL, stderr=other_end) as process:
+        os.close(other_end)
+        shown = b""
+        while b"%" not in shown:
+            shown += os.read(terminal, 4096)
+        process.send_signal(signal.SIGINT)
+        with suppress(OSError):  # which is how Linux ends a terminal
+            while more := os.read(terminal, 4096):
+                shown += more
+    os.close(terminal)
+    assert (process.returncode, b"Pictures" in shown, b"Traceback" in shown) == (130, True, False)
+
+
+def test_a_reader_that_has_left_is_no_error():
+    with start("classify", "model.onnx", "cat.jpg", stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux's full device")
+def test_a_full_disk_is_one_line():
+    with Path("/dev/full").open("w") as full, start("ops", "--help", stdout=full, stderr=subprocess.PIPE) as process:
+        assert process.stderr.read() == b"arm-compute: error: [Errno 28] No space left on device\n"
+    assert process.returncode == 1
 
 
 @pytest.mark.parametrize(
@@ -187,6 +294,8 @@ def test_seeded_integers(dtype, extremes):
         ("classify pair.onnx both.npz", "choose the one that holds the scores"),
         ("classify pair.onnx both.npz --output file", "expected one score for each class"),
         ("classify model.onnx cat.jpg --labels missing.txt", "missing.txt: cannot be read"),
+        ("classify model.onnx *.gif", "*.gif: matches no file"),
+        ("run hf://model.onnx", "expected hf://OWNER/REPOSITORY/FILE"),
         ("bench pair.onnx", "--input-shape"),
         ("bench model.onnx --seconds inf", "expected a finite time"),
     ],

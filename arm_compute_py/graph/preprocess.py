@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -182,12 +183,17 @@ def open_picture(picture: Any) -> Any:
     if not isinstance(picture, str | os.PathLike | pillow.Image):
         raise Error(f"got a {type(picture).__name__}, expected a picture's path, a Pillow image or a uint8 array")
     try:
-        with nullcontext(picture) if isinstance(picture, pillow.Image) else pillow.open(picture) as opened:
+        # Given a name, Pillow maps an uncompressed TIFF into memory, and garbles one that is turned.
+        with nullcontext() if isinstance(picture, pillow.Image) else Path(picture).open("rb") as file:
+            opened = picture if file is None else pillow.open(file)
+            is_deep = opened.mode.startswith("I;16") or (opened.mode == "I" and opened.format in ("PNG", "PPM"))
             upright = import_extra("PIL.ImageOps", "pictures").exif_transpose(opened)
-    except (OSError, SyntaxError, ValueError, pillow.DecompressionBombError) as error:
+    except pillow.UnidentifiedImageError as error:
+        raise Error(f"{picture}: cannot be read as a picture: its format is unknown") from error
+    except (OSError, RuntimeError, SyntaxError, ValueError, pillow.DecompressionBombError) as error:
         raise Error(f"{picture}: cannot be read as a picture: {getattr(error, 'strerror', None) or error}") from error
     # Pillow's own conversion would clip deep pixels instead of scaling them.
-    if upright.mode.startswith("I;16"):
+    if is_deep:
         return pillow.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
     if upright.mode in ("I", "F", "LAB") or 0 in upright.size:
         raise Error(

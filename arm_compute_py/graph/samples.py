@@ -3,7 +3,8 @@
 import os
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sized
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,11 +12,12 @@ import numpy as np
 
 from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.errors import Error
+from arm_compute_py.core.progress import tracked
 from arm_compute_py.core.tensor_info import TensorInfo
 from arm_compute_py.graph.graph import read_array
 from arm_compute_py.graph.preprocess import Preprocess
 
-PICTURE_SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
+PICTURE_SUFFIXES = (".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 SUFFIXES = (*PICTURE_SUFFIXES, ".npy", ".npz")
 
 
@@ -38,12 +40,16 @@ class Sample(NamedTuple):
         return {name: _as_input(content[name], info, preprocess) for name, info in infos.items()}
 
 
-def read_samples(data: Any) -> Iterator[Sample]:
-    """From a folder, a file, or an iterable, which is read once."""
+def read_samples(data: Any, purpose: str) -> AbstractContextManager[Iterator[Sample]]:
+    """From a folder, a file, or an iterable, which is read once. A terminal shows the purpose and the progress."""
     if isinstance(data, str | os.PathLike):
         data = files_in(Path(data)) if Path(data).is_dir() else [data]
     if isinstance(data, Mapping) or not isinstance(data, Iterable):
         raise Error(f"the data is a {type(data).__name__}, expected a folder or an iterable of inputs, such as a list")
+    return tracked(_named(data), purpose, len(data) if isinstance(data, Sized) else None)
+
+
+def _named(data: Iterable[Any]) -> Iterator[Sample]:
     count = 0
     for count, content in enumerate(data, 1):
         yield Sample(str(content) if isinstance(content, str | os.PathLike) else f"sample {count - 1}", content)
@@ -51,15 +57,15 @@ def read_samples(data: Any) -> Iterator[Sample]:
         raise Error("the data is empty, expected at least one sample")
 
 
-def files_in(folder: Path) -> list[Path]:
+def files_in(folder: Path, suffixes: Collection[str] = SUFFIXES) -> list[Path]:
     """The pictures and arrays, at any depth, in order of their paths. Hidden files and folders are passed over."""
     files: list[Path] = []
     for parent, folders, names in os.walk(folder, followlinks=True):
         here = Path(parent).resolve()
         folders[:] = [name for name in folders if name[0] != "." and not here.is_relative_to((here / name).resolve())]
-        files += [Path(parent, name) for name in names if name[0] != "." and _has_suffix(name, *SUFFIXES)]
+        files += [Path(parent, name) for name in names if name[0] != "." and _has_suffix(name, *suffixes)]
     if not files:
-        raise Error(f"{folder}: holds no data, expected files that end in {', '.join(SUFFIXES)}")
+        raise Error(f"{folder}: holds no data, expected files that end in {', '.join(suffixes)}")
     return sorted(files)
 
 

@@ -3,20 +3,25 @@
 import argparse
 import dataclasses
 import math
+from pathlib import Path
 
 from arm_compute_py.graph import Preprocess
 from arm_compute_py.tools.model_options import add_picture_options, preprocess_from
+from arm_compute_py.tools.picture_files import find_files
 
 
 def add_data_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", nargs="+", help="a folder of pictures, .npy or .npz files, or some such files")
+    parser.add_argument(
+        "data", nargs="+", help="a folder of pictures, .npy or .npz files, or such files, folders and globs"
+    )
     add_picture_options(parser, preset="plain")
     parser.set_defaults(preprocess=None)
 
 
 def data_from(arguments: argparse.Namespace) -> str | list[str]:
-    files: list[str] = arguments.data
-    return files[0] if len(files) == 1 else files
+    """A lone folder stays one, since its subfolders may be classes."""
+    names: list[str] = arguments.data
+    return names[0] if len(names) == 1 and Path(names[0]).is_dir() else find_files(names)
 
 
 def stated_preprocess(arguments: argparse.Namespace) -> Preprocess | None:

@@ -4,12 +4,16 @@ import ast
 import json
 import os
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from arm_compute_py.core.errors import Error, naming
+from arm_compute_py.graph.hub import local_file
 
 NUMBERED_LINE = re.compile(r'"?(\d{1,9})(?:\.0)?"?(?:\s*[:,;]\s*|\.?\s+)(\S.*)')
+TABLE_ROW = re.compile(r'"?\d{1,9}(?:\.0)?"? *[:,;\t]')
+INDEX_HEADING = re.compile(r'"?(?:class|label|category)?[ _]?(?:id|index|number)?"?\s*[:,;\t]', re.IGNORECASE)
 WORDNET_ID = re.compile(r"^n\d{8}[\s:,;]+")
 QUOTED = re.compile(r"""(["'])(.*)\1,?""")
 
@@ -22,7 +26,7 @@ def read_labels(path: str | os.PathLike[str]) -> dict[int, str]:
     """
     with naming(path):
         try:
-            text = Path(path).read_text(encoding="utf-8-sig").strip()
+            text = local_file(path).read_text(encoding="utf-8-sig").strip()
         except OSError as error:
             raise Error(f"cannot be read: {error.strerror}") from error
         except UnicodeDecodeError as error:
@@ -37,11 +41,35 @@ def read_labels(path: str | os.PathLike[str]) -> dict[int, str]:
 def _from_lines(text: str) -> dict[int, str]:
     lines = [line.strip() for line in text.split("\n") if line.strip()]
     rows = [row for line in lines if (row := line.rstrip(",; \t"))]  # without a spreadsheet's empty cells
+    rows = _without_headings(rows)
     numbered = [(int(match[1]), match[2]) for row in rows if (match := NUMBERED_LINE.fullmatch(row))]
     # Names such as "20 km/h" begin with a number too, but indices start at 0 or 1 and never repeat.
     is_indexed = len(dict(numbered)) == len(rows) > 0 and min(numbered)[0] <= 1
     entries = numbered if is_indexed else enumerate(lines)
-    return {index: _unquoted(WORDNET_ID.sub("", _unquoted(name))) for index, name in entries}
+    if not is_indexed and _is_table(rows):
+        raise Error(f"is a table of indices and names, but {_fault_of(rows, [index for index, _ in numbered])}")
+    return {index: " ".join(_unquoted(WORDNET_ID.sub("", _unquoted(name))).split()) for index, name in entries}
+
+
+def _is_table(rows: list[str]) -> bool:
+    """Whether most are an index, a separator and a name. Aspect ratios and times are not."""
+    entries = [match for row in rows if TABLE_ROW.match(row) and (match := NUMBERED_LINE.fullmatch(row))]
+    return 2 * sum(not entry[2][0].isdigit() for entry in entries) > len(rows)
+
+
+def _without_headings(rows: list[str]) -> list[str]:
+    """A title, comments and column names may stand above a table. Nothing else may, as it could be class 0."""
+    first = next((place for place, row in enumerate(rows) if TABLE_ROW.match(row)), 0)
+    if first and _is_table(rows[first:]) and (re.match(r'"?0\D', rows[first]) or INDEX_HEADING.match(rows[first - 1])):
+        return rows[first:]
+    return rows
+
+
+def _fault_of(rows: list[str], indices: list[int]) -> str:
+    if odd := [row for row in rows if not NUMBERED_LINE.fullmatch(row)]:
+        return f"has the line {odd[0]!r:.80}"
+    [(index, count)] = Counter(indices).most_common(1)
+    return f"has the index {index} more than once" if count > 1 else f"starts at {min(indices)}, expected 0 or 1"
 
 
 def _unquoted(name: str) -> str:

@@ -28,7 +28,10 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help="an .onnx, a .tflite or a .gguf file, or ncnn's .param with its .bin beside it")
+    parser.add_argument(
+        "model",
+        help="an .onnx, .tflite or .gguf file, ncnn's .param with its .bin beside it, or hf://OWNER/REPOSITORY[/FILE]",
+    )
 
 
 def add_input_shape_option(parser: argparse.ArgumentParser) -> None:

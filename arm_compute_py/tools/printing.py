@@ -1,7 +1,14 @@
-"""Reports on standard output."""
+"""Reports on standard output, and problems on standard error."""
 
 import json
+import sys
 from collections.abc import Iterable, Sequence
+
+PROGRAM = "arm-compute"
+
+
+def print_error(problem: object) -> None:
+    print(f"{PROGRAM}: error:", *map(printable, str(problem).splitlines()), file=sys.stderr)
 
 
 def print_json(report: object) -> None:

@@ -182,3 +182,14 @@ def test_the_command_prints_and_draws(shared, arm_compute, tmp_path):
 
     assert "would replace a picture" in arm_compute("detect", model, photo, "--draw", tmp_path).stderr
     assert "cannot hold a picture" in arm_compute("detect", model, photo, "--draw", tmp_path / "boxes.txt").stderr
+
+
+def test_a_folder_is_drawn_with_its_subfolders(shared, arm_compute, tmp_path):
+    for camera in ("front", "back"):
+        (tmp_path / "photos" / camera).mkdir(parents=True)
+        Image.new("RGB", (40, 30)).save(tmp_path / "photos" / camera / "1.png")
+    (tmp_path / "photos/empty.jpg").touch()
+    model = shared / "models/ncnn_yolo_fastest/model.param"
+    result = arm_compute("detect", model, tmp_path / "photos", "--draw", tmp_path / "drawn")
+    assert (result.returncode, result.stdout.count("nothing found"), result.stderr.count("empty.jpg")) == (1, 2, 1)
+    assert {path.parent.name for path in tmp_path.glob("drawn/*/1.png")} == {"front", "back"}

@@ -101,17 +101,18 @@ def compare(
     truth = Truth(labels, classes, data)
     deviations: dict[str, Deviation] = {}
     tally, count = None, 0
-    for count, sample in enumerate(read_samples(data), 1):  # noqa: B007 - it is the total
-        with naming(sample.name):
-            inputs = [sample.inputs(network.inputs, network.preprocess or preprocess) for network in networks]
-            expected, found = _paired(*map(_real_outputs, networks, inputs))
-            if tally is None:
-                tally = Tally(guess_task(networks[0], expected) if task == "auto" else task, min_score)
-                _check_limits_apply(tally.task, truth.is_given, max_drop, max_error)
-            for name in () if tally.task == "detect" else expected:
-                _require_same_shape(name, expected[name], found[name])
-                deviations.setdefault(name, Deviation()).add(expected[name], found[name])
-            tally.add(sample, list(expected.values()), list(found.values()), truth)
+    with read_samples(data, "Comparing") as samples:
+        for count, sample in enumerate(samples, 1):  # noqa: B007 - it is the total
+            with naming(sample.name):
+                inputs = [sample.inputs(network.inputs, network.preprocess or preprocess) for network in networks]
+                expected, found = _paired(*map(_real_outputs, networks, inputs))
+                if tally is None:
+                    tally = Tally(guess_task(networks[0], expected) if task == "auto" else task, min_score)
+                    _check_limits_apply(tally.task, truth.is_given, max_drop, max_error)
+                for name in () if tally.task == "detect" else expected:
+                    _require_same_shape(name, expected[name], found[name])
+                    deviations.setdefault(name, Deviation()).add(expected[name], found[name])
+                tally.add(sample, list(expected.values()), list(found.values()), truth)
     truth.require_all_used()
     assert tally  # there is no empty data
 

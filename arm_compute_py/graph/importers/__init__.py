@@ -9,6 +9,7 @@ from typing import Unpack
 from arm_compute_py.core.collector import collector_paused
 from arm_compute_py.core.errors import Error, naming
 from arm_compute_py.graph.graph import Graph
+from arm_compute_py.graph.hub import local_file
 from arm_compute_py.graph.importers.support import CustomOperators, checked_operators
 from arm_compute_py.graph.network import Network, NetworkOptions
 
@@ -24,7 +25,7 @@ def read_graph(
         raise Error(f"path is {path!r:.60}, expected the path of a model file")
     with naming(path):
         try:
-            return _read(Path(path), checked_operators(operators), signature)
+            return _read(local_file(path, FORMATS), checked_operators(operators), signature)
         except OSError as error:
             raise Error(f"cannot read {error.filename}: {error.strerror}") from error
 
@@ -55,7 +56,8 @@ def load(
     """Load a model, and plan it if its inputs have fixed shapes.
 
     Args:
-        path: An `.onnx` or a `.tflite` file, or ncnn's `.param` with its `.bin` beside it.
+        path: An `.onnx` or a `.tflite` file, or ncnn's `.param` with its `.bin` beside it. One on the Hugging Face
+            Hub is `hf://OWNER/REPOSITORY[@REVISION][/FILE]`.
         outputs: Any tensors by name, instead of the model's own outputs.
         input_shapes: Other shapes for inputs, by name. A string is a dimension that may vary between runs.
         operators: A Function for each operator, by its name in the file, that is unknown or should be replaced. In the

@@ -9,6 +9,8 @@ from typing import Any
 
 from arm_compute_py.core.errors import Error, naming, require_choice, require_instance
 from arm_compute_py.core.files import is_same_file, write_atomically
+from arm_compute_py.core.progress import tracked
+from arm_compute_py.graph.hub import local_file
 from arm_compute_py.graph.importers import read_graph
 from arm_compute_py.graph.preprocess import Preprocess
 from arm_compute_py.graph.samples import read_samples
@@ -79,6 +81,8 @@ def quantize(
         raise Error(f"tolerance is {tolerance!r}, expected a relative error such as {DEFAULT_TOLERANCE}, or None")
     if preprocess is not None:
         require_instance("preprocess", preprocess, Preprocess)
+    with naming(model):
+        model = local_file(model, [".onnx"]) if isinstance(model, str) else model
     _check_paths(model, output)
 
     # Here, since they import onnx.
@@ -91,8 +95,10 @@ def quantize(
         job = Job(Path(model), names, input_shapes, given_or_default(context))
     if any(is_same_file(output, path) for path in job.model.weight_files):
         raise Error(f"{output}: holds the model's weights, expected another file to write")
-    count = job.calibrate(read_samples(data), preprocess, histograms=any(percentiles))
-    errors = {candidate: job.error(job.products, candidate) for candidate in percentiles}
+    with read_samples(data, "Calibrating") as samples:
+        count = job.calibrate(samples, preprocess, histograms=any(percentiles))
+    with tracked(percentiles, "Choosing ranges") as candidates:
+        errors = {candidate: job.error(job.products, candidate) for candidate in candidates}
     chosen, error = min(errors.items(), key=lambda entry: entry[1] * (CLIPPING_HANDICAP if entry[0] else 1))
     if tolerance is not None and error > tolerance:
         sensitive, error = sensitive_products(job.products, partial(job.error, percentile=chosen), tolerance)

@@ -12,6 +12,7 @@ from onnx import helper, numpy_helper, version_converter
 from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.errors import Error
 from arm_compute_py.graph.importers.onnx import parse
+from arm_compute_py.graph.importers.onnx.external_data import external_locations
 from arm_compute_py.graph.importers.onnx.tensors import read_constant
 
 STANDARD_DOMAINS = ("", "ai.onnx")
@@ -31,8 +32,7 @@ class FloatModel:
 
     def __init__(self, path: Path) -> None:
         proto = parse(path.read_bytes())
-        places = [entry for tensor in proto.graph.initializer for entry in tensor.external_data]
-        self.weight_files = {path.parent / entry.value for entry in places if entry.key == "location"}
+        self.weight_files = {path.parent / location for location in external_locations(proto.graph)}
         self.constants: dict[str, Array] = {
             tensor.name: read_constant(tensor, path.parent).value for tensor in proto.graph.initializer
         }

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
+from arm_compute_py.core.progress import tracked
 from arm_compute_py.graph.quantizer.float_model import PRODUCTS, FloatModel, operator
 from arm_compute_py.graph.quantizer.placement import CLAMPS, SUMMING
 
@@ -37,7 +38,8 @@ def sensitive_products(
 
     Independent errors add as squares, so a product under tolerance / sqrt(count) is within its share.
     """
-    alone = {name: error_of({name}) for name in products}
+    with tracked(products, "Finding sensitive layers") as each:
+        alone = {name: error_of({name}) for name in each}
     suspects = [name for name in alone if alone[name] > tolerance / math.sqrt(len(alone))]
     limit = min(math.ceil(MAX_FLOAT_SHARE * len(alone)), len(alone) - 1)
     kept: dict[str, float] = {}

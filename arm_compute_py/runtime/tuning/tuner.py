@@ -1,11 +1,8 @@
 """Tunes a plan: profiles it, searches its slowest kernels first, and keeps the winners that hold up in the whole."""
 
-import importlib
-import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from numbers import Real
 from statistics import fmean, median
@@ -15,6 +12,7 @@ import numpy as np
 
 from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.errors import Error, require_choice
+from arm_compute_py.core.progress import progress_bar
 from arm_compute_py.runtime.plan import Plan
 from arm_compute_py.runtime.planner import CommandPlanner
 from arm_compute_py.runtime.tensor import as_operand
@@ -43,8 +41,11 @@ def tune_plan(
     if budget is not None and not (isinstance(budget, Real) and budget > 0):
         raise Error(f"budget is {budget!r}, expected a positive number of seconds")
     plan.context.tuning.record({})  # a file that cannot be written is better found now
-    with _progress_bar(sys.stderr.isatty() if progress is None else progress) as show:
-        return _Tuner(plan, _checked_inputs(plan, inputs), mode, budget or MODES[mode].budget, show).run()
+    with progress_bar("Tuning", is_shown=progress) as show:
+        operands, seconds = _checked_inputs(plan, inputs), budget or MODES[mode].budget
+        report = _Tuner(plan, operands, mode, seconds, lambda share: show(share, 1)).run()
+        show(1, 1)
+    return report
 
 
 class _Tuner:
@@ -183,16 +184,3 @@ def _checked_inputs(plan: Plan, given: Sequence[Any] | None) -> list[Array]:
     except Error as error:
         raise Error(f"{error}, on made-up inputs: give real ones to tune with") from error
     return samples
-
-
-@contextmanager
-def _progress_bar(is_shown: bool) -> Iterator[Callable[[float], None]]:
-    """Gives a function that takes the share that is done."""
-    if not is_shown:
-        yield lambda done: None
-        return
-    console = importlib.import_module("rich.console").Console(stderr=True)
-    with importlib.import_module("rich.progress").Progress(console=console) as bar:
-        task = bar.add_task("Tuning", total=1)
-        yield lambda done: bar.update(task, completed=done)
-        bar.update(task, completed=1)

@@ -12,6 +12,8 @@ from arm_compute_py.tools.printing import print_json, print_table
 from arm_compute_py.tools.summary import print_summaries, summarize
 from arm_compute_py.tools.timing import benchmark, seeded_inputs
 
+EXAMPLES = ("model.onnx --threads 2", "model.onnx --input-shape 8,3,224,224 --runs 100 --json")
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser)

@@ -12,6 +12,11 @@ from arm_compute_py.tools.model_options import add_model_options, add_precision_
 from arm_compute_py.tools.options import add_json_option
 from arm_compute_py.tools.printing import print_json, print_table, printable
 
+EXAMPLES = (
+    "model.onnx int8.onnx photos/ --preprocess imagenet --max-drop 1%",
+    "model.onnx model.onnx samples/ --precision bf16",
+)
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser)

@@ -10,6 +10,8 @@ from arm_compute_py.tools.doctor import diagnose
 from arm_compute_py.tools.options import add_json_option
 from arm_compute_py.tools.printing import print_json, print_table
 
+EXAMPLES = ("", "--json")
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_json_option(parser)

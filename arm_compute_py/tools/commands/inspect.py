@@ -16,6 +16,7 @@ from arm_compute_py.tools.options import add_context_options, add_json_option, c
 from arm_compute_py.tools.printing import print_json, print_table
 
 DRAWING_SUFFIXES = (".dot", ".gv")
+EXAMPLES = ("model.tflite --draw model.dot", "hf://Xenova/all-MiniLM-L6-v2/onnx/model.onnx --json")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

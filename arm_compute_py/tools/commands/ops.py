@@ -8,6 +8,8 @@ from arm_compute_py.tools.options import add_json_option
 from arm_compute_py.tools.printing import print_json, print_table
 from arm_compute_py.validation.support import TARGETS, support_table
 
+EXAMPLES = ("", "Convolution --json")
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("filter", nargs="?", default="", help="only the Functions whose names hold this text")

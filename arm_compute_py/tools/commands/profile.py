@@ -21,6 +21,7 @@ from arm_compute_py.tools.timing import seeded_inputs
 
 # Longer names and lists of variants, as those of chains are, lose their middles. The JSON has them whole.
 CELL_WIDTH = 56
+EXAMPLES = ("model.onnx photo.jpg --preprocess imagenet --top 10", "model.onnx --precision bf16 --trace trace.json")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

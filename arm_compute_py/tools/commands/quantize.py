@@ -10,6 +10,11 @@ from arm_compute_py.tools.model_options import add_input_shape_option, input_sha
 from arm_compute_py.tools.options import add_context_options, add_json_option, context_from
 from arm_compute_py.tools.printing import print_json, print_table
 
+EXAMPLES = (
+    "model.onnx photos/ --preprocess imagenet -o int8.onnx",
+    "model.onnx 'samples/*.npz' -o int8.onnx --keep-float conv1",
+)
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a float .onnx file")

@@ -9,6 +9,12 @@ from arm_compute_py.tools.options import add_json_option
 from arm_compute_py.tools.printing import print_json
 from arm_compute_py.tools.summary import print_summaries, summarize
 
+EXAMPLES = (
+    "model.onnx input.npy",
+    "model.onnx left=a.npy right=b.npy --save outputs.npz",
+    "detector.param photo.jpg --size 320 --channels BGR --scale 1",
+)
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser)

@@ -11,6 +11,8 @@ from arm_compute_py.tools.model_options import add_input_arguments, add_model_op
 from arm_compute_py.tools.options import add_json_option
 from arm_compute_py.tools.printing import print_json, print_table, printable
 
+EXAMPLES = ("model.onnx --target opencl", "model.onnx --mode rapid --tuner-file board.json")
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser)

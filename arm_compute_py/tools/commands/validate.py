@@ -6,11 +6,10 @@ Each case runs with every kernel variant that accepts it. The exit status is 1 i
 import argparse
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 
+from arm_compute_py.core.progress import progress_bar
 from arm_compute_py.tools.options import add_json_option, positive_integer, whole_number
 from arm_compute_py.tools.printing import print_json, printable
 from arm_compute_py.validation import Report, Settings, compare_reports, validate
@@ -18,6 +17,8 @@ from arm_compute_py.validation.comparison import SLOWDOWN_FACTOR
 from arm_compute_py.validation.registry import MODES
 from arm_compute_py.validation.report import Result
 from arm_compute_py.validation.suite import TIMEOUT_SECONDS
+
+EXAMPLES = ("", "--target opencl --filter Convolution --report board.json", "--compare old.json new.json")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -60,7 +61,12 @@ def _run(arguments: argparse.Namespace) -> int:
             shown.add(result.id)
             _print_failure(report, result)
 
-    with _progress_bar(show) as on_result:
+    with progress_bar("Cases") as show_progress:
+
+        def on_result(report: Report, result: Result) -> None:
+            show(report, result)
+            show_progress(len(report.results), report.planned)
+
         report = validate(
             settings,
             report_file=arguments.report,
@@ -104,27 +110,6 @@ def _compare(arguments: argparse.Namespace) -> int:
         print(printable(f"SLOWER {case_id}: {before * 1e6:.0f} us -> {after * 1e6:.0f} us"))
     print(", ".join(f"{len(items)} {name.replace('_', ' ')}" for name, items in found.items()))
     return int(comparison.is_worse)
-
-
-@contextmanager
-def _progress_bar(show: Callable[[Report, Result], None]) -> Iterator[Callable[[Report, Result], None]]:
-    """Only on a terminal. What `show` prints goes above it."""
-    if not sys.stderr.isatty():
-        yield show
-        return
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    console = Console(stderr=True, soft_wrap=True)
-    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
-        task = bar.add_task("listing the cases", total=None)
-
-        def advance(report: Report, result: Result) -> None:
-            show(report, result)
-            bar.update(task, description=f"{result.function:32}", completed=len(report.results), total=report.planned)
-
-        yield advance
 
 
 def _print_failure(report: Report, result: Result) -> None:
