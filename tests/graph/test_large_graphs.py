@@ -11,7 +11,7 @@ from large_graphs import CHANNELS, FORMATS, FORMS, SIDE, chain, comb, graph, lon
 
 from arm_compute_py.runtime.passes import arena
 
-SMALL, LARGE = 20, 160
+SMALL, LARGE = 40, 200
 
 
 @pytest.fixture(autouse=True)

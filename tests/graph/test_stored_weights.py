@@ -2,12 +2,14 @@
 
 import pickle
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
 from onnx_models import make_model, node, normal, save
 
 import arm_compute_py as acl
+from arm_compute_py.core.collector import collector_paused
 
 SIDE = 512
 X = normal(SIDE, SIDE, seed=9)
@@ -18,6 +20,10 @@ def product_and_sum(rows=SIDE, seed=0):
     constants = {"w": normal(SIDE, SIDE, seed=seed), "v": normal(SIDE, SIDE, seed=seed + 1)}
     model = make_model([node("MatMul", "x w", "a"), node("Mul", "a v")], {"x": (rows, SIDE)}, constants)
     return model, (X.astype(float) @ constants["w"]) * constants["v"]
+
+
+def open_files():
+    return len(list(Path("/dev/fd").iterdir()))
 
 
 def check(network, expected):
@@ -47,6 +53,17 @@ def test_other_weights_in_the_file_are_never_taken_for_the_first(tmp_path):
     save(product_and_sum(seed=5)[0], tmp_path)
     with pytest.raises(acl.Error, match=r"model\.onnx has been written to since it was loaded"):
         pickle.dumps(network)
+
+
+def test_the_file_is_closed_as_soon_as_its_network_is_dropped(tmp_path):
+    path = save(product_and_sum()[0], tmp_path)
+    acl.load(path)  # which may open files of its own
+    with collector_paused():
+        before = open_files()
+        network = acl.load(path)
+        assert open_files() == before + 1
+        del network
+        assert open_files() == before
 
 
 def test_only_one_layer_at_a_time_has_its_original_weights_in_memory(tmp_path):

@@ -57,6 +57,7 @@ class Source:
         self.custom = custom
         self.producers: dict[Value | None, Node] = {}
         self._functions = {(_domain(body.domain), body.name, body.overload): body for body in functions}
+        self._function_sizes: dict[int, int] = {}
         self._small_constants: dict[object, View] = {}
 
     def function(self, node: Any) -> Any:
@@ -71,26 +72,27 @@ class Source:
     def unsupported(self, nodes: Iterable[Any], opsets: Mapping[str, int]) -> list[tuple[str, str]]:
         """The operator and the name of each such node. A model past the limits is refused before it is expanded."""
         found: list[tuple[str, str]] = []
-        sizes: dict[int, int] = {}
-
-        def size(nodes: Iterable[Any], opsets: Mapping[str, int], depth: int) -> int:
-            _require_depth(depth)
-            total = 0
-            for node in nodes:
-                total += 1 + sum(size(graph.node, opsets, depth + 1) for graph in _graphs_in(node))
-                if _operator(node) in self.custom:
-                    continue
-                if body := self.function(node):
-                    if id(body) not in sizes:
-                        sizes[id(body)] = size(body.node, {**opsets, **opsets_of(body.opset_import)}, depth + 1)
-                    total += sizes[id(body)]
-                elif not translation_of(_operator(node)) and not _standard_schema(node, opsets):
-                    found.append((_operator(node), _name(node)))
-            return total
-
-        if size(nodes, opsets, 0) > MAX_NODES:
+        if self._size(nodes, opsets, 0, found) > MAX_NODES:
             raise Error(f"has more than the limit of {MAX_NODES:,} nodes, once its functions are expanded")
         return found
+
+    def _size(
+        self, nodes: Iterable[Any], opsets: Mapping[str, int], depth: int, unsupported: list[tuple[str, str]]
+    ) -> int:
+        _require_depth(depth)
+        total = 0
+        for node in nodes:
+            total += 1 + sum(self._size(graph.node, opsets, depth + 1, unsupported) for graph in _graphs_in(node))
+            if _operator(node) in self.custom:
+                continue
+            if body := self.function(node):
+                if id(body) not in self._function_sizes:
+                    inner = {**opsets, **opsets_of(body.opset_import)}
+                    self._function_sizes[id(body)] = self._size(body.node, inner, depth + 1, unsupported)
+                total += self._function_sizes[id(body)]
+            elif not translation_of(_operator(node)) and not _standard_schema(node, opsets):
+                unsupported.append((_operator(node), _name(node)))
+        return total
 
 
 def _require_depth(depth: int) -> None:
