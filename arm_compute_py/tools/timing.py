@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,17 +36,24 @@ def benchmark(
     network: Network, inputs: Any = None, *, warmup: int = 5, runs: int | None = None, seconds: float = 2.0
 ) -> Timing:
     """Time so many `runs`, or else run for `seconds` and at least ten times. Inputs are `seeded_inputs` by default."""
+    inputs = seeded_inputs(network.inputs) if inputs is None else inputs
+    return time_runs(network.run, inputs, warmup=warmup, runs=runs, seconds=seconds)
+
+
+def time_runs(
+    run: Callable[[Any], dict[str, Any]], inputs: Any, *, warmup: int, runs: int | None = None, seconds: float
+) -> Timing:
+    """As `benchmark`, for any runtime."""
     if warmup < 0 or (runs is not None and runs < 1):
         raise Error(f"warmup is {warmup} and runs {runs}, expected at least 0 and at least 1")
     if not 0 <= seconds < float("inf"):
         raise Error(f"seconds is {seconds}, expected a finite time")
-    inputs = seeded_inputs(network.inputs) if inputs is None else inputs
     for _ in range(warmup):
-        network.run(inputs)
+        run(inputs)
     milliseconds = []
     for _ in range(runs) if runs else _counting_for(seconds):
         start = time.perf_counter()
-        outputs = network.run(inputs)
+        outputs = run(inputs)
         milliseconds.append((time.perf_counter() - start) * 1e3)
     return Timing(milliseconds, outputs)
 
