@@ -2,21 +2,20 @@
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
 
 from arm_compute_py.core.data_types import Array
-from arm_compute_py.core.errors import Error, import_extra, require_choice, require_instance
+from arm_compute_py.core.errors import Error, require_choice, require_instance
 from arm_compute_py.graph.importers.gguf import GgufFile
 from arm_compute_py.llm.checks import checked_ids
+from arm_compute_py.llm.merging import BYTE_TOKENS, ByteLevel, Merger, SentencePiece
 from arm_compute_py.llm.pre_tokenizers import PRE_TOKENIZERS
 
 PREFIX = "tokenizer.ggml"
-SENTENCEPIECE_SPACE = "\u2581"
-MAX_TOKEN_LENGTH = 1024
+MAX_TOKEN_BYTES = 1024
 # These end an answer too, since many files name only the end of a document.
 ENDINGS = frozenset(
     {
@@ -32,12 +31,6 @@ ENDINGS = frozenset(
         "<\uff5cend\u2581of\u2581sentence\uff5c>",
     }
 )
-
-# A byte-level vocabulary spells each byte as a visible character: itself, or else one from 256 on.
-_VISIBLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
-_BYTE_CODES = [*((byte, byte) for byte in _VISIBLE), *enumerate(sorted(set(range(256)) - set(_VISIBLE)), 256)]
-_BYTES = {chr(code): bytes([byte]) for code, byte in _BYTE_CODES}
-_BYTE_TOKENS = {f"<0x{byte:02X}>": bytes([byte]) for byte in range(256)}
 
 
 class Kind(IntEnum):
@@ -55,20 +48,17 @@ class Tokenizer:
     def __init__(self, file: GgufFile) -> None:
         kind = file.value(f"{PREFIX}.model", str)
         require_choice(f"{PREFIX}.model", kind, ("gpt2", "llama"))
-        self._is_byte_level = kind == "gpt2"
-        tokens = file.strings(f"{PREFIX}.tokens")
-        if not 0 < (longest := max(map(len, tokens), default=0)) <= MAX_TOKEN_LENGTH:
-            raise Error(f"the longest token has {longest:,} characters, expected 1 to {MAX_TOKEN_LENGTH:,}")
+        is_byte_level = kind == "gpt2"
+        self._tokens = tokens = file.strings(f"{PREFIX}.tokens")
+        if not 0 < (longest := tokens.longest) <= MAX_TOKEN_BYTES:
+            raise Error(f"the longest token has {longest:,} bytes, expected 1 to {MAX_TOKEN_BYTES:,}")
         self.size = len(tokens)
-        # One string takes a tenth of the memory of a list of them.
-        self._spellings, self._starts = "".join(tokens), np.cumsum([0, *map(len, tokens)])
-        ids = {token: index for index, token in enumerate(tokens) if token}
 
         self._kinds = self._per_token(file, "token_type", Kind.NORMAL)
-        endings = [ids[token] for token in ENDINGS if token in ids]
+        endings = [index for index, token in enumerate(tokens) if token in ENDINGS]
         self._kinds[endings] = Kind.CONTROL
-        self.start_id = self._named_id(file, "bos", None if self._is_byte_level else 1)
-        self.end_id = self._named_id(file, "eos", None if self._is_byte_level else 2)
+        self.start_id = self._named_id(file, "bos", None if is_byte_level else 1)
+        self.end_id = self._named_id(file, "eos", None if is_byte_level else 2)
         named = [self.end_id, self._named_id(file, "eot"), self._named_id(file, "eom")]
         self.end_ids = frozenset(index for index in [*named, *endings] if index is not None)
         """Those that end an answer."""
@@ -81,16 +71,16 @@ class Tokenizer:
         self._added, self._added_or_control = _any_of(added), _any_of(self._whole_ids)
         self._control_start = re.compile(f"(?={_any_of(controls).pattern})(?P<first>.)", re.DOTALL)
 
-        library = import_extra("tokenizers", "llm")
-        self._adds_space = not self._is_byte_level and file.value(f"{PREFIX}.add_space_prefix", bool, True)
-        try:
-            if self._is_byte_level:
-                model, adds_start = _byte_level(library, file, ids)
-            else:
-                model, adds_start = _sentencepiece(library, ids, self._per_token(file, "scores", 0)), True
-            self._model = model.compile()
-        except ValueError as error:
-            raise Error(f"the vocabulary is not valid: {error}") from error
+        self._adds_space = not is_byte_level and file.value(f"{PREFIX}.add_space_prefix", bool, True)
+        self._merger: Merger
+        if is_byte_level:
+            name = file.value(f"{PREFIX}.pre", str, "") or "default"
+            require_choice(f"{PREFIX}.pre", name, PRE_TOKENIZERS)
+            self._merger = ByteLevel(tokens, file.strings(f"{PREFIX}.merges"), PRE_TOKENIZERS[name])
+            adds_start = PRE_TOKENIZERS[name].adds_start
+        else:
+            self._merger = SentencePiece(tokens, self._per_token(file, "scores", 0), adds_space=self._adds_space)
+            adds_start = True
         self.adds_start = file.value(f"{PREFIX}.add_bos_token", bool, adds_start) and self.start_id is not None
 
     def encode(self, text: str, *, start: bool = True, controls: bool = False, escape: str = "") -> list[int]:
@@ -107,11 +97,11 @@ class Tokenizer:
         except UnicodeEncodeError as error:
             raise Error(f"the text is not valid Unicode: {error}") from error
         ids = [self.start_id] if start and self.adds_start and self.start_id is not None else []
-        for index, part in enumerate((self._added_or_control if controls else self._added).split(text)):
-            if index % 2:
-                ids.append(self._whole_ids[part])
-            elif part := part.replace(escape, ""):
-                ids += self._model.encode(self._as_model_text(part)).ids
+        parts = (self._added_or_control if controls else self._added).split(text)
+        first, *others = self._merger.encode([part.replace(escape, "") for part in parts[::2]])
+        ids += first
+        for whole, following in zip(parts[1::2], others, strict=True):
+            ids += self._whole_ids[whole], *following
         return ids
 
     def escaped(self, text: str, escape: str) -> str:
@@ -140,7 +130,7 @@ class Tokenizer:
     def spelling(self, token_id: int) -> str:
         """As the vocabulary has it."""
         [index] = checked_ids([token_id], self.size)
-        return self._spellings[self._starts[index] : self._starts[index + 1]]
+        return self._tokens[index]
 
     def _bytes_of(self, token_id: int) -> bytes:
         # A model may have more logits than tokens, to make a round number of rows.
@@ -148,14 +138,7 @@ class Tokenizer:
         if kind not in (Kind.NORMAL, Kind.USER_DEFINED, Kind.BYTE):
             return b""
         spelling = self.spelling(token_id)
-        if kind != Kind.NORMAL:
-            return _BYTE_TOKENS.get(spelling) or spelling.encode()
-        if self._is_byte_level:
-            return b"".join(_BYTES.get(character) or character.encode() for character in spelling)
-        return spelling.replace(SENTENCEPIECE_SPACE, " ").encode()
-
-    def _as_model_text(self, text: str) -> str:
-        return text if self._is_byte_level else (" " * self._adds_space + text).replace(" ", SENTENCEPIECE_SPACE)
+        return self._merger.bytes_of(spelling) if kind == Kind.NORMAL else BYTE_TOKENS.get(spelling, spelling.encode())
 
     def _per_token(self, file: GgufFile, name: str, default: int) -> Array:
         key = f"{PREFIX}.{name}"
@@ -175,30 +158,3 @@ class Tokenizer:
 def _any_of(texts: Iterable[str]) -> re.Pattern[str]:
     """It prefers the longest, and with no texts never matches."""
     return re.compile(f"({'|'.join(map(re.escape, sorted(texts, key=len, reverse=True))) or '(?!)'})")
-
-
-def _byte_level(library: Any, file: GgufFile, ids: Mapping[str, int]) -> tuple[Any, bool]:
-    name = file.value(f"{PREFIX}.pre", str, "") or "default"
-    require_choice(f"{PREFIX}.pre", name, PRE_TOKENIZERS)
-    family = PRE_TOKENIZERS[name]
-    halves = (merge.partition(" ")[::2] for merge in file.strings(f"{PREFIX}.merges"))
-    merges = [(left, right) for left, right in halves if left in ids and right in ids and left + right in ids]
-    model = library.Tokenizer(library.models.BPE(ids, merges, ignore_merges=family.takes_whole_words, byte_level=True))
-    splits = [library.pre_tokenizers.Split(library.Regex(pattern)) for pattern in family.patterns]
-    model.pre_tokenizer = library.pre_tokenizers.Sequence(splits)
-    return model, family.adds_start
-
-
-def _sentencepiece(library: Any, ids: Mapping[str, int], scores: Array) -> Any:
-    """It joins the neighbours that make the token of the highest score, which is BPE with every such pair a merge.
-
-    Of equal scores, as runs of spaces have, it takes the leftmost. That is the one that has grown the longest.
-    """
-    ranked = sorted(
-        (-score, -cut, token[:cut], token[cut:])
-        for token, score in zip(ids, scores[list(ids.values())].tolist(), strict=True)
-        for cut in range(1, len(token))
-        if token[:cut] in ids and token[cut:] in ids
-    )
-    merges = [(left, right) for _, _, left, right in ranked]
-    return library.Tokenizer(library.models.BPE(ids, merges, byte_fallback=True))

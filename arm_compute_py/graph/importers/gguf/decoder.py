@@ -124,9 +124,8 @@ class Decoder:
 
         normalized = self._normalized(x, f"{block}ffn_norm", sizes.width)
         widths = {"ffn_gate": sizes.hidden_width, "ffn_up": sizes.hidden_width}
-        gate, up = add(f.Split(parts=2), self._projected(normalized, block, widths, sizes.width))
-        gate = add(f.ActivationLayer("swish"), gate, name=f"{block}ffn_swish")
-        hidden = add(f.PixelWiseMultiplication(), gate, up, name=f"{block}ffn_hidden")
+        projected = self._projected(normalized, block, widths, sizes.width)
+        hidden = add(f.GatedLinearUnit("swish"), projected, name=f"{block}ffn_hidden")
         change = self._projected(hidden, block, {"ffn_down": sizes.width}, sizes.hidden_width)
         result: Value = add(f.ArithmeticAddition(), change, x, name=f"{block}ffn_sum")
         return result

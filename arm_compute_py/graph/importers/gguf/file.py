@@ -4,10 +4,12 @@ The `gguf` package's reader makes several arrays for every string, which takes s
 vocabulary. This one passes over arrays, and reads them only when they are asked for.
 """
 
+import itertools
 import mmap
 import os
 import struct
-from collections.abc import Iterable
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -127,10 +129,9 @@ class GgufFile:
             raise Error(f"{key} is {found}, expected an integer from 1 to {2**31 - 1}")
         return found
 
-    def strings(self, key: str) -> list[str]:
+    def strings(self, key: str) -> "Strings":
         stored = self._array(key, of_strings=True)
-        cursor = _Cursor(self.contents.read(stored.run).tobytes(), 0)
-        return [cursor.string() for _ in range(stored.count)]
+        return Strings(self.contents.read(stored.run).tobytes(), stored.count)
 
     def numbers(self, key: str) -> Array:
         stored = self._array(key, of_strings=False)
@@ -181,8 +182,35 @@ class GgufFile:
             self.tensors[name] = StoredTensor(tensor.info, data_start + tensor.start)
 
 
+class Strings(Sequence[str]):
+    """Left as the file has them, each after its length. A list would take several times the memory."""
+
+    def __init__(self, data: bytes, count: int) -> None:
+        self._data, self._starts, start = data, array("q", [0]), 0
+        for _ in range(count):
+            start += _LENGTH.size + _LENGTH.unpack_from(data, start)[0]
+            self._starts.append(start)
+
+    @property
+    def longest(self) -> int:
+        """In bytes."""
+        return int(np.diff(self._starts).max(initial=_LENGTH.size)) - _LENGTH.size
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    def __getitem__(self, index: Any) -> str:
+        return self._between(self._starts[index], self._starts[index + 1])
+
+    def __iter__(self) -> Iterator[str]:
+        return itertools.starmap(self._between, itertools.pairwise(self._starts))
+
+    def _between(self, start: int, end: int) -> str:
+        return self._data[start + _LENGTH.size : end].decode(errors="replace")
+
+
 class _Cursor:
-    def __init__(self, data: mmap.mmap | bytes, place: int) -> None:
+    def __init__(self, data: mmap.mmap, place: int) -> None:
         self._data = data
         self._strings_left = MAX_STRINGS
         self.place = place
