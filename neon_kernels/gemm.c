@@ -89,16 +89,20 @@ static void multiply_dense(const GemmArguments *args, const RowBlock *block, con
 static void multiply_rows(const GemmArguments *args, const RowBlock *block, const Window *window,
                           const Frame *frame) {
     const Panel rows = panel_at(args, block, 0, 0, frame);
-    uint64_t *masks = (uint64_t *)(block->inputs + rows.taps * rows.rows);
+    uint64_t *prepared = (uint64_t *)(block->inputs + rows.taps * rows.rows);
     const bool skips_zeros = args->may_skip_zeros && has_many_zeros(&rows);
     if (skips_zeros)
-        find_nonzeros(&rows, masks);
+        find_nonzeros(&rows, prepared);
+#ifdef HAS_MATRIX_INT8
+    if (args->product == PRODUCT_INT8_MATRIX)
+        pair_rows(&rows, block->inputs, prepared);
+#endif
 
     const int64_t step = args->panel_width * (skips_zeros ? SPARSE_PANELS : 1);
     for (int64_t column = window->column_begin; column < window->column_end; column += step) {
         const Panel panel = panel_at(args, block, column, min_i64(step, window->column_end - column), frame);
         if (skips_zeros)
-            multiply_sparse(&panel, masks, frame->scratch);
+            multiply_sparse(&panel, prepared, frame->scratch);
         else
             multiply_dense(args, block, &panel);
         activate_pixels(&args->convolution.activation, block->outputs, block->rows, column, panel.columns);

@@ -1,7 +1,9 @@
 // The register tiles of one kind of product. A file includes this once, after it defines:
 //   PRODUCT                              which it is
-//   multiply_add(sum, a, b)              for the words of an input and of the weights
-//   multiply_add_lane(sum, a, lane, b)   the same from one lane of `a`, if it also defines BY_LANE_OF_INPUT
+//   multiply_add(sum, a, b)              for the words of an input and of the weights, or, with BY_LANE_OF_INPUT,
+//   multiply_add_lane(sum, a, lane, b)   the same from one lane of `a`
+// Float16 takes its vectors in pairs: the first halves of eight columns, and then their second halves. Its lanes
+// count halves.
 #include "panel.h"
 #include "requantize.h"
 
@@ -9,6 +11,7 @@
 #define IS_INTEGER (PRODUCT >= PRODUCT_INT16)
 // A matrix instruction takes rows in pairs.
 #define ROW_STEP (PRODUCT == PRODUCT_INT8_MATRIX ? 2 : 1)
+#define VECTOR_STEP (PRODUCT == PRODUCT_FLOAT16 ? 2 : 1)
 
 // Spreads the fetch of the next panel evenly over this one's arithmetic.
 typedef struct {
@@ -19,7 +22,8 @@ typedef struct {
 typedef vec Sums[MAX_TILE_ROWS][GEMM_VECTORS];
 
 INLINE int round_to_row_step(int rows) { return (rows + ROW_STEP - 1) / ROW_STEP * ROW_STEP; }
-INLINE int tile_height(int vectors) { return round_to_row_step(gemm_rows(vectors)); }
+INLINE int tile_width(int vectors) { return (vectors + VECTOR_STEP - 1) / VECTOR_STEP * VECTOR_STEP; }
+INLINE int tile_height(int vectors) { return round_to_row_step(gemm_rows(tile_width(vectors))); }
 INLINE const void *word_at(const char *row, int64_t k) { return row + k * sizeof(float); }
 
 #ifdef BY_LANE_OF_INPUT
@@ -32,20 +36,19 @@ INLINE void accumulate_by_lane(Sums sums, const char *const *inputs, int64_t k, 
         UNROLL for (int v = 0; v < vectors; v++) {
             const vec weight = vec_load(weights + lane * pitch + v * LANES);
             UNROLL for (int r = 0; r < rows; r++) sums[r][v] =
-                multiply_add_lane(sums[r][v], values[r], lane, weight);
+                multiply_add_lane(sums[r][v], values[r], lane * VECTOR_STEP + v % VECTOR_STEP, weight);
         }
     }
 }
 #endif
 
 #ifdef BY_MATRIX
-// Two steps of depth. For a pair of rows, sums[r][v] has the first two columns of vector v and sums[r + 1][v]
-// the others.
+// Two steps of depth, from the rows that `pair_rows` joined. For a pair, sums[r][v] has the first two columns of
+// vector v and sums[r + 1][v] the others.
 INLINE void accumulate(Sums sums, const char *const *inputs, int64_t k, const float *weights, int rows,
                        int vectors) {
     vec values[MAX_TILE_ROWS];
-    UNROLL for (int r = 0; r < rows; r += 2) values[r] =
-        vec_load_two_rows(word_at(inputs[r], k), word_at(inputs[r + 1], k));
+    UNROLL for (int r = 0; r < rows; r += 2) values[r] = vec_load(word_at(inputs[r], 2 * k));
     UNROLL for (int half = 0; half < 2 * vectors; half++) {
         const vec weight = vec_load(weights + half * LANES);
         UNROLL for (int r = 0; r < rows; r += 2) sums[r + half % 2][half / 2] =
@@ -59,13 +62,18 @@ INLINE void rearrange(Sums sums, int rows, int vectors) {
     }
 }
 #else
+#ifndef BY_LANE_OF_INPUT
+#define multiply_add_lane(sum, a, lane, b) multiply_add(sum, a, b)
+#endif
+
+// One step of depth, whose word is in every lane.
 INLINE void accumulate(Sums sums, const char *const *inputs, int64_t k, const float *weights, int rows,
                        int vectors) {
     vec weight[GEMM_VECTORS];
     UNROLL for (int v = 0; v < vectors; v++) weight[v] = vec_load(weights + v * LANES);
     UNROLL for (int r = 0; r < rows; r++) {
         const vec value = vec_splat_word(word_at(inputs[r], k));
-        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = multiply_add(sums[r][v], value, weight[v]);
+        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = multiply_add_lane(sums[r][v], value, v % VECTOR_STEP, weight[v]);
     }
 }
 
@@ -162,7 +170,8 @@ INLINE void finish_tile(const Panel *panel, Sums sums, int64_t first_row, int ro
         Sums starts;
         start_sums(panel, starts, first_row, rows, vectors);
         UNROLL for (int r = 0; r < rows; r++) {
-            UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = vec_sum_halves(sums[r][v]) + starts[r][v];
+            UNROLL for (int v = 0; v < vectors; v += 2) vec_join_halves(&sums[r][v], &sums[r][v + 1]);
+            UNROLL for (int v = 0; v < vectors; v++) sums[r][v] += starts[r][v];
         }
     }
 #endif
@@ -174,10 +183,10 @@ INLINE void finish_tile(const Panel *panel, Sums sums, int64_t first_row, int ro
 }
 
 INLINE void multiply_tile(const Panel *panel, int64_t first_row, Lookahead ahead, int rows, int vectors) {
-    const int height = round_to_row_step(rows);
+    const int height = round_to_row_step(rows), width = tile_width(vectors);
     Sums sums;
     if (PRODUCT == PRODUCT_FLOAT16)
-        clear_sums(sums, height, vectors);
+        clear_sums(sums, height, width);
     else
         start_sums(panel, sums, first_row, height, vectors);
     rearrange(sums, height, vectors);
@@ -192,12 +201,12 @@ INLINE void multiply_tile(const Panel *panel, int64_t first_row, Lookahead ahead
 #ifdef BY_LANE_OF_INPUT
         for (; k + LANES <= end; k += LANES, weights += LANES * pitch, ahead.address += LANES * ahead.step) {
             __builtin_prefetch((const void *)ahead.address, 0, 2);
-            accumulate_by_lane(sums, inputs, k, weights, pitch, rows, vectors);
+            accumulate_by_lane(sums, inputs, k, weights, pitch, rows, width);
         }
 #endif
         for (; k < end; k += ROW_STEP, weights += ROW_STEP * pitch, ahead.address += ROW_STEP * ahead.step) {
             __builtin_prefetch((const void *)ahead.address, 0, 2);
-            accumulate(sums, inputs, k, weights, height, vectors);
+            accumulate(sums, inputs, k, weights, height, width);
         }
     }
     rearrange(sums, height, vectors);

@@ -36,7 +36,7 @@ typedef struct {
 
 // Rows are output pixels, one group after another. Columns are channels, and begin at a panel. Depths count
 // words. Weights are [group][panel][tap][depth][panel_width]. For each of row_block rows, scratch holds
-// partial_pitch floats and taps + 3 pointers, and then any masks of zeros.
+// partial_pitch floats and taps + 3 pointers, and then any masks of zeros or paired rows.
 typedef struct {
     Convolution convolution;
     Product product;

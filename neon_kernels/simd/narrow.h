@@ -7,7 +7,7 @@
 // and, where the macro says that it has them:
 //   HAS_DOT_INT8     vec_dot_int8, whose `b` is signed, and whose `a` is if DOT_INT8_IS_SIGNED
 //   HAS_DOT_BF16     vec_dot_bf16, with float sums
-//   HAS_FMA_F16      vec_fma_f16, with two half sums in a word, and vec_sum_halves to join them as a float
+//   HAS_FMA_F16      vec_fma_f16_lane, with half sums, and vec_join_halves, which adds two such vectors as floats
 //   HAS_MATRIX_INT8  vec_matrix_int8, a 2x8 by 8x2 product
 // With GEMM_BY_LANE, each dot product also has a form that takes `a` from one lane.
 #pragma once

@@ -2,9 +2,9 @@
 
 // The lane of an intrinsic must be a literal.
 #define BY_LANE(intrinsic, sum, b, a, lane, first, step)                                                     \
-    (lane == 0   ? intrinsic(sum, b, a, first)                                                               \
-     : lane == 1 ? intrinsic(sum, b, a, first + step)                                                        \
-     : lane == 2 ? intrinsic(sum, b, a, first + 2 * step)                                                    \
+    ((lane) == 0   ? intrinsic(sum, b, a, first)                                                               \
+     : (lane) == 1 ? intrinsic(sum, b, a, first + step)                                                        \
+     : (lane) == 2 ? intrinsic(sum, b, a, first + 2 * step)                                                    \
                  : intrinsic(sum, b, a, first + 3 * step))
 
 INLINE ivec vec_load_bytes(const uint8_t *p, int64_t count) {
@@ -53,13 +53,23 @@ INLINE vec vec_dot_int8_lane(vec sum, vec a, int lane, vec b) {
 
 #ifdef __ARM_FEATURE_FP16_VECTOR_ARITHMETIC
 #define HAS_FMA_F16
-INLINE vec vec_fma_f16(vec sum, vec a, vec b) {
-    __asm__("fmla %0.8h, %1.8h, %2.8h" : "+w"(sum) : "w"(a), "w"(b));
+
+// A lane of halves can only come from the first sixteen registers.
+#define FMLA_HALF_LANE(sum, b, a, lane) \
+    ({ __asm__("fmla %0.8h, %1.8h, %2.h[%3]" : "+w"(sum) : "w"(b), "x"(a), "i"(lane)); })
+
+INLINE vec vec_fma_f16_lane(vec sum, vec a, int lane, vec b) {
+    if (lane < LANES)
+        BY_LANE(FMLA_HALF_LANE, sum, b, a, lane, 0, 1);
+    else
+        BY_LANE(FMLA_HALF_LANE, sum, b, a, lane - LANES, LANES, 1);
     return sum;
 }
 
-INLINE vec vec_sum_halves(vec sum) {
-    return vpaddq_f32(vcvt_f32_f16(vget_low_f16((float16x8_t)sum)), vcvt_high_f32_f16((float16x8_t)sum));
+INLINE void vec_join_halves(vec *low, vec *high) {
+    const float16x8_t a = (float16x8_t)*low, b = (float16x8_t)*high;
+    *low = vcvt_f32_f16(vget_low_f16(a)) + vcvt_f32_f16(vget_low_f16(b));
+    *high = vcvt_high_f32_f16(a) + vcvt_high_f32_f16(b);
 }
 #endif
 
@@ -78,9 +88,6 @@ INLINE vec vec_dot_bf16_lane(vec sum, vec a, int lane, vec b) {
 #define HAS_MATRIX_INT8
 INLINE vec vec_matrix_int8(vec sum, vec a, vec b) {
     return (vec)vmmlaq_s32((int32x4_t)sum, (int8x16_t)a, (int8x16_t)b);
-}
-INLINE vec vec_load_two_rows(const void *upper, const void *lower) {
-    return (vec)vcombine_s8(vld1_s8(upper), vld1_s8(lower));
 }
 
 // Turns two rows of four sums into two 2x2 matrices, or back.

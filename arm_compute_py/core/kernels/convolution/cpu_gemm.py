@@ -84,6 +84,8 @@ def add_gemm(
     # A block of a panel takes an eighth of the L2 cache, and the input under a block of rows up to half.
     steps = block_words or device.level2_bytes // 8 // (width * FLOAT_BYTES)
     row_bytes = kernel.vertical.taps * min(kernel.horizontal.taps, kernel.horizontal.stride) * words * FLOAT_BYTES
+    paired_bytes = kernel.taps * words * FLOAT_BYTES if product == "int8_matrix" else 0
+    row_bytes += paired_bytes
     row_block = min(max(device.level2_bytes // 2 // row_bytes, MIN_ROW_BLOCK), MAX_ROW_BLOCK, kernel.pixels)
     sparse = declared()
     row_block = round_up(row_block, sparse.SPARSE_ROWS)
@@ -115,6 +117,7 @@ def add_gemm(
         pieces_per_thread=pieces_per_thread,
     )
     scratch_bytes = row_block * (partial_pitch * FLOAT_BYTES + (kernel.taps + 3) * POINTER_BYTES)
+    scratch_bytes += round_up(row_block, 2) * paired_bytes
     if skips_zeros:
         scratch_bytes += (
             row_block // sparse.SPARSE_ROWS * kernel.taps * ceil_div(words, sparse.SPARSE_BLOCK) * MASK_BYTES

@@ -13,7 +13,7 @@ from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
 from arm_compute_py.core.kernels.convolution.words import in_whole_words, pack_words
 from arm_compute_py.core.kernels.expression import Expression, Operand, Operation, cast
 from arm_compute_py.core.view import View
-from arm_compute_py.core.window import ceil_div
+from arm_compute_py.core.window import ceil_div, round_up
 
 PRECISIONS = {"bfloat16": "bf16", "float16": "fp16"}
 # A float16 sum takes this many terms before it joins a float32 one. That bounds its error and its size.
@@ -45,9 +45,10 @@ class CpuHalfGemm(CpuVariant[ConvolutionKernel]):
         kernel = rewrites.sampled(kernel)
         halves = in_whole_words(kernel.input, self._rounded(kernel.input), 2, planner)
         kernel = rewrites.channels_last(replace(kernel, input=halves), planner)
-        weights = pack_words(
-            self.product, kernel.weights, self._rounded, 2, panel_width(kernel.channels, device), planner
-        )
+        # A vector of float16 has one step of depth for twice as many columns.
+        planar_lanes = 2 * device.lanes if self.product == "float16" else 0
+        width = round_up(panel_width(kernel.channels, device), planar_lanes or 1)
+        weights = pack_words(self.product, kernel.weights, self._rounded, 2, width, planner, planar_lanes=planar_lanes)
         arguments = partial(convolution_argument, packed_weights=weights, zeros=halves.shape[-1], device=device)
         add_gemm(
             kernel,
