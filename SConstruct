@@ -38,8 +38,8 @@ INSTRUCTION_SETS = {
         "portable": [],
     },
     "x86_64": {
-        "avx512_vnni": ["-DSIMD_AVX512", "-march=x86-64-v4", "-mavx512vnni"],
-        "avx512": ["-DSIMD_AVX512", "-march=x86-64-v4"],
+        "avx512_vnni": ["-DSIMD_AVX512", "-march=x86-64-v4", "-mavx512vnni", "-mprfchw"],
+        "avx512": ["-DSIMD_AVX512", "-march=x86-64-v4", "-mprfchw"],
         "avx2": ["-DSIMD_AVX2", "-march=x86-64-v3"],
         "portable": [],
     },

@@ -33,8 +33,9 @@ typedef void PanelProduct(const Panel *panel);
 PanelProduct multiply_panel, multiply_panel_bfloat16, multiply_panel_float16;
 PanelProduct multiply_panel_int16, multiply_panel_int8, multiply_panel_int8_matrix;
 
-// For the matrix product: copies each two rows into `pairs`, by turns of two words, and points the first of the
-// panel's `inputs` there. Joining them in the tile would take the multipliers' pipes, once for every panel.
+// For the matrix product: copies each two rows into `pairs`, by turns of two words, and points the first of
+// the panel's `inputs` there. Joining them in the tile would take the multipliers' pipes, once for every
+// panel.
 void pair_rows(const Panel *panel, void **inputs, uint64_t *pairs);
 
 // Null if this instruction set has no such product.

@@ -19,6 +19,28 @@ INLINE void store_steps(uint8_t *target, vec steps, int64_t count, Rounding roun
     vec_store_bytes(target, (ivec)(clamp_steps(steps, rounding) + ROUNDER) + rounding.zero_point, count);
 }
 
+// The same as `store_steps`, for up to four vectors at once.
+INLINE bytevec pack_steps(const vec *steps, int vectors, Rounding rounding) {
+    ivec words[4];
+    UNROLL for (int v = 0; v < 4; v++) words[v] =
+        vec_round_to_int(vec_at_most(steps[v % vectors], vec_splat(rounding.high)));
+    const int16_t low = (int16_t)rounding.low;
+    return vec_pack_bytes(words, low) + (uint8_t)(low + rounding.zero_point);
+}
+
+// What the sums start from. Both hold int32, and either may be null.
+INLINE vec integer_starts(const float *bias, const float *corrections, int64_t first, int64_t count) {
+    const uvec starts = bias ? (uvec)vec_load_up_to(bias + first, count) : (uvec){0};
+    return (vec)(corrections ? starts + (uvec)vec_load_up_to(corrections + first, count) : starts);
+}
+
+// The steps of the sum with a residual, before they are rounded.
+INLINE vec add_residual(const Requantization *rule, vec steps, const uint8_t *residual, int64_t count) {
+    const vec own = (clamp_steps(steps, rule->rounding) + ROUNDER - ROUNDER) * rule->scale;
+    const vec other = load_steps(residual, count, rule->residual_format) * rule->residual_scale;
+    return (own + other) * rule->total_multiplier;
+}
+
 // `output` and `residual` are rows, and the sums start at that column.
 INLINE void requantize(const Requantization *rule, OutputKind kind, ivec sums, vec multipliers, void *output,
                        const uint8_t *residual, int64_t column, int64_t count) {
@@ -26,9 +48,7 @@ INLINE void requantize(const Requantization *rule, OutputKind kind, ivec sums, v
     if (kind == OUTPUT_BYTES) {
         store_steps((uint8_t *)output + column, steps, count, rule->rounding);
     } else if (kind == OUTPUT_BYTES_AFTER_ADD) {
-        const vec own = (clamp_steps(steps, rule->rounding) + ROUNDER - ROUNDER) * rule->scale;
-        const vec other = load_steps(residual + column, count, rule->residual_format) * rule->residual_scale;
-        store_steps((uint8_t *)output + column, (own + other) * rule->total_multiplier, count,
+        store_steps((uint8_t *)output + column, add_residual(rule, steps, residual + column, count), count,
                     rule->total_rounding);
     } else {
         vec_store_up_to((float *)output + column,

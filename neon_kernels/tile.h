@@ -1,9 +1,9 @@
 // The register tiles of one kind of product. A file includes this once, after it defines:
 //   PRODUCT                              which it is
-//   multiply_add(sum, a, b)              for the words of an input and of the weights, or, with BY_LANE_OF_INPUT,
-//   multiply_add_lane(sum, a, lane, b)   the same from one lane of `a`
-// Float16 takes its vectors in pairs: the first halves of eight columns, and then their second halves. Its lanes
-// count halves.
+//   multiply_add(sum, a, b)              for the words of an input and of the weights, or, with
+//   BY_LANE_OF_INPUT, multiply_add_lane(sum, a, lane, b)   the same from one lane of `a`
+// Float16 takes its vectors in pairs: the first halves of eight columns, and then their second halves. Its
+// lanes count halves.
 #include "panel.h"
 #include "requantize.h"
 
@@ -43,8 +43,8 @@ INLINE void accumulate_by_lane(Sums sums, const char *const *inputs, int64_t k, 
 #endif
 
 #ifdef BY_MATRIX
-// Two steps of depth, from the rows that `pair_rows` joined. For a pair, sums[r][v] has the first two columns of
-// vector v and sums[r + 1][v] the others.
+// Two steps of depth, from the rows that `pair_rows` joined. For a pair, sums[r][v] has the first two columns
+// of vector v and sums[r + 1][v] the others.
 INLINE void accumulate(Sums sums, const char *const *inputs, int64_t k, const float *weights, int rows,
                        int vectors) {
     vec values[MAX_TILE_ROWS];
@@ -73,7 +73,8 @@ INLINE void accumulate(Sums sums, const char *const *inputs, int64_t k, const fl
     UNROLL for (int v = 0; v < vectors; v++) weight[v] = vec_load(weights + v * LANES);
     UNROLL for (int r = 0; r < rows; r++) {
         const vec value = vec_splat_word(word_at(inputs[r], k));
-        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = multiply_add_lane(sums[r][v], value, v % VECTOR_STEP, weight[v]);
+        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] =
+            multiply_add_lane(sums[r][v], value, v % VECTOR_STEP, weight[v]);
     }
 }
 
@@ -82,10 +83,9 @@ INLINE void rearrange(Sums sums, int rows, int vectors) { (void)sums, (void)rows
 
 INLINE vec load_bias(const Panel *panel, int v, int vectors) {
     const int64_t count = v == vectors - 1 ? panel->columns - v * LANES : LANES;
-    const vec bias = panel->bias ? vec_load_up_to(panel->bias + v * LANES, count) : vec_zero();
-    if (IS_INTEGER && panel->corrections)
-        return (vec)((uvec)bias + (uvec)vec_load_up_to(panel->corrections + v * LANES, count));
-    return bias;
+    if (IS_INTEGER)
+        return integer_starts(panel->bias, panel->corrections, v * LANES, count);
+    return panel->bias ? vec_load_up_to(panel->bias + v * LANES, count) : vec_zero();
 }
 
 INLINE void clear_sums(Sums sums, int rows, int vectors) {
@@ -135,11 +135,16 @@ INLINE void store_bytes(const Panel *panel, OutputKind kind, Sums sums, int64_t 
     const int64_t offset = panel->output_offset;
     void *const *outputs = panel->outputs, *const *residuals = panel->addends;
     UNROLL for (int r = 0; r < rows; r++) {
-        const uint8_t *residual = kind == OUTPUT_BYTES_AFTER_ADD ? residuals[first_row + r] : NULL;
-        void *output = outputs[first_row + r];
-        UNROLL for (int v = 0; v < vectors; v++)
-            requantize(&rule, kind, (ivec)sums[r][v], vec_load(multipliers + v * LANES), output, residual,
-                       offset + v * LANES, LANES);
+        vec steps[GEMM_VECTORS];
+        UNROLL for (int v = 0; v < vectors; v++) {
+            steps[v] = vec_from_int((ivec)sums[r][v]) * vec_load(multipliers + v * LANES);
+            if (kind == OUTPUT_BYTES_AFTER_ADD)
+                steps[v] = add_residual(
+                    &rule, steps[v], (const uint8_t *)residuals[first_row + r] + offset + v * LANES, LANES);
+        }
+        const bytevec bytes =
+            pack_steps(steps, vectors, kind == OUTPUT_BYTES ? rule.rounding : rule.total_rounding);
+        bytevec_store_up_to((uint8_t *)outputs[first_row + r] + offset, bytes, vectors * LANES);
     }
 }
 
@@ -182,6 +187,16 @@ INLINE void finish_tile(const Panel *panel, Sums sums, int64_t first_row, int ro
         store_tile(panel, sums, first_row, rows, vectors, last);
 }
 
+// Another core may hold these lines, and the tile would wait for them at its end.
+INLINE void prefetch_residuals(const Panel *panel, int64_t first_row, int rows, int vectors) {
+    const int64_t size = IS_INTEGER ? 1 : sizeof(float);
+    UNROLL for (int r = 0; r < rows; r++) {
+        const char *row = (const char *)panel->addends[first_row + r] + panel->output_offset * size;
+        UNROLL for (int64_t byte = 0; byte < vectors * LANES * size; byte += CACHE_LINE)
+            __builtin_prefetch(row + byte, 1);
+    }
+}
+
 INLINE void multiply_tile(const Panel *panel, int64_t first_row, Lookahead ahead, int rows, int vectors) {
     const int height = round_to_row_step(rows), width = tile_width(vectors);
     Sums sums;
@@ -190,6 +205,8 @@ INLINE void multiply_tile(const Panel *panel, int64_t first_row, Lookahead ahead
     else
         start_sums(panel, sums, first_row, height, vectors);
     rearrange(sums, height, vectors);
+    if (panel->addends)
+        prefetch_residuals(panel, first_row, rows, vectors);
 
     const float *weights = panel->weights;
     const int64_t pitch = panel->weight_pitch, end = panel->input_offset + panel->depth;

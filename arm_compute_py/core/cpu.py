@@ -18,6 +18,8 @@ MIN_PIECE_CYCLES = 4_000
 MAX_PIECE_CYCLES = 400_000_000
 # Several pieces for each worker let the fast ones take over from the slow.
 PIECES_PER_THREAD = 4
+# But a piece that is taken over has its data in another core's cache, so it must be this much larger to pay.
+TAKE_OVER_COST = 12
 # In the order of C's `Product`.
 PRODUCTS = ("float32", "bfloat16", "float16", "int16", "int8", "int8_matrix")
 
@@ -69,6 +71,8 @@ class CpuDevice:
 
         Neighbouring pieces go to the same worker, so it sees a band of rows or, if asked, of columns.
         """
+        spare_pieces = int(cycles // (self.threads * self.min_piece_cycles * TAKE_OVER_COST))
+        pieces_per_thread = min(pieces_per_thread, max(spare_pieces, 1))
         count = min(int(cycles // self.min_piece_cycles), self.threads * pieces_per_thread)
         count = max(count if self.threads > 1 else 1, self.fewest_pieces(cycles))
         return list(_pieces(rows, columns, count, self.threads, row_step, column_step or columns, columns_first))
@@ -88,15 +92,15 @@ def _pieces(
     if count > threads:
         count -= count % threads
     if columns_first:
-        bands = whole.split_columns(_even_parts(count, ceil_div(columns, column_step)), column_step)
+        bands = whole.split_columns(_even_parts(count, ceil_div(columns, column_step), threads), column_step)
         return [piece for band in bands for piece in band.split_rows(_cross_parts(count, bands, threads), row_step)]
-    bands = whole.split_rows(_even_parts(count, ceil_div(rows, row_step)), row_step)
+    bands = whole.split_rows(_even_parts(count, ceil_div(rows, row_step), threads), row_step)
     return [piece for band in bands for piece in band.split_columns(_cross_parts(count, bands, threads), column_step)]
 
 
-def _even_parts(wanted: int, available: int) -> int:
+def _even_parts(wanted: int, available: int, threads: int) -> int:
     """With few steps to go round, one piece for each leaves less to chance than pieces of uneven size."""
-    return available if available < 4 * wanted and available % wanted else wanted
+    return available if wanted > threads and available < 4 * wanted and available % wanted else wanted
 
 
 def _cross_parts(wanted: int, bands: Sequence[Window], threads: int) -> int:

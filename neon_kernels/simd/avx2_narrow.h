@@ -17,6 +17,16 @@ INLINE void vec_store_bytes(uint8_t *p, ivec v, int64_t count) {
         memcpy(p, &bytes, (size_t)count);
 }
 
+INLINE ivec vec_round_to_int(vec x) { return (ivec)_mm256_cvtps_epi32(x); }
+
+INLINE bytevec vec_pack_bytes(const ivec words[4], int16_t low) {
+    __m256i halves[2];
+    UNROLL for (int i = 0; i < 2; i++) halves[i] = _mm256_subs_epi16(
+        _mm256_packs_epi32((__m256i)words[2 * i], (__m256i)words[2 * i + 1]), _mm256_set1_epi16(low));
+    return (bytevec)_mm256_permutevar8x32_epi32(_mm256_packus_epi16(halves[0], halves[1]),
+                                                _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+
 INLINE vec vec_dot_int16(vec sum, vec a, vec b) {
     return (vec)((uvec)sum + (uvec)_mm256_madd_epi16((__m256i)a, (__m256i)b));
 }

@@ -3,16 +3,21 @@
 // Each instruction set's header supplies:
 //   vec_load_bytes(p, count)     a byte in each lane, zero-extended; `count` is how many remain
 //   vec_store_bytes(p, v, count) the low byte of each lane
+//   vec_round_to_int(x)          to the nearest even int32, or to the lowest; x is not NaN, nor far above a
+//   byte vec_pack_bytes(words, low)   four vectors of int32, less `low`, as bytes that saturate at 0 and 255
 //   vec_dot_int16(sum, a, b)     adds the products of each word's two halves to its int32
 // and, where the macro says that it has them:
-//   HAS_DOT_INT8     vec_dot_int8, whose `b` is signed, and whose `a` is if DOT_INT8_IS_SIGNED
+//   HAS_DOT_INT8     vec_dot_int8, whose `b` is signed, and whose `a` is if DOT_INT8_IS_SIGNED;
+//                    and vec_zip_bytes(rows, words), which makes a word of each column of four rows of bytes
 //   HAS_DOT_BF16     vec_dot_bf16, with float sums
-//   HAS_FMA_F16      vec_fma_f16_lane, with half sums, and vec_join_halves, which adds two such vectors as floats
-//   HAS_MATRIX_INT8  vec_matrix_int8, a 2x8 by 8x2 product
+//   HAS_FMA_F16      vec_fma_f16_lane, with half sums, and vec_join_halves, which adds two such vectors as
+//   floats HAS_MATRIX_INT8  vec_matrix_int8, a 2x8 by 8x2 product
 // With GEMM_BY_LANE, each dot product also has a form that takes `a` from one lane.
 #pragma once
 
 #include "simd.h"
+
+typedef uint8_t bytevec __attribute__((vector_size(sizeof(vec))));
 
 #if defined(SIMD_NEON)
 #include "neon_narrow.h"
@@ -22,6 +27,19 @@
 #include "avx2_narrow.h"
 #else
 #include "portable_narrow.h"
+#endif
+
+#ifndef SIMD_AVX512
+// `count` is how many bytes remain, which may be more than a vector.
+INLINE bytevec bytevec_load_up_to(const uint8_t *source, int64_t count) {
+    bytevec bytes = {0};
+    memcpy(&bytes, source, (size_t)min_i64(count, sizeof bytes));
+    return bytes;
+}
+
+INLINE void bytevec_store_up_to(uint8_t *target, bytevec bytes, int64_t count) {
+    memcpy(target, &bytes, (size_t)min_i64(count, sizeof bytes));
+}
 #endif
 
 INLINE vec vec_from_int(ivec x) { return __builtin_convertvector(x, vec); }

@@ -2,10 +2,10 @@
 
 // The lane of an intrinsic must be a literal.
 #define BY_LANE(intrinsic, sum, b, a, lane, first, step)                                                     \
-    ((lane) == 0   ? intrinsic(sum, b, a, first)                                                               \
-     : (lane) == 1 ? intrinsic(sum, b, a, first + step)                                                        \
-     : (lane) == 2 ? intrinsic(sum, b, a, first + 2 * step)                                                    \
-                 : intrinsic(sum, b, a, first + 3 * step))
+    ((lane) == 0   ? intrinsic(sum, b, a, first)                                                             \
+     : (lane) == 1 ? intrinsic(sum, b, a, first + step)                                                      \
+     : (lane) == 2 ? intrinsic(sum, b, a, first + 2 * step)                                                  \
+                   : intrinsic(sum, b, a, first + 3 * step))
 
 INLINE ivec vec_load_bytes(const uint8_t *p, int64_t count) {
     uint32_t bytes = 0;
@@ -20,6 +20,15 @@ INLINE void vec_store_bytes(uint8_t *p, ivec v, int64_t count) {
         memcpy(p, &bytes, LANES);
     else
         memcpy(p, &bytes, (size_t)count);
+}
+
+INLINE ivec vec_round_to_int(vec x) { return (ivec)vcvtnq_s32_f32(x); }
+
+INLINE bytevec vec_pack_bytes(const ivec words[4], int16_t low) {
+    int16x8_t halves[2];
+    UNROLL for (int i = 0; i < 2; i++) halves[i] = vqsubq_s16(
+        vqmovn_high_s32(vqmovn_s32((int32x4_t)words[2 * i]), (int32x4_t)words[2 * i + 1]), vdupq_n_s16(low));
+    return (bytevec)vqmovun_high_s16(vqmovun_s16(halves[0]), halves[1]);
 }
 
 // Widening multiplies want the four first halves of `b` together, and then the four second ones.
@@ -41,6 +50,15 @@ INLINE vec vec_dot_int8(vec sum, vec a, vec b) {
     return (vec)vdotq_s32((int32x4_t)sum, (int8x16_t)b, (int8x16_t)a);
 }
 
+INLINE void vec_zip_bytes(const bytevec rows[4], vec words[4]) {
+    const uint8x16x2_t upper = vzipq_u8((uint8x16_t)rows[0], (uint8x16_t)rows[1]);
+    const uint8x16x2_t lower = vzipq_u8((uint8x16_t)rows[2], (uint8x16_t)rows[3]);
+    UNROLL for (int i = 0; i < 2; i++) {
+        words[2 * i] = (vec)vzip1q_u16((uint16x8_t)upper.val[i], (uint16x8_t)lower.val[i]);
+        words[2 * i + 1] = (vec)vzip2q_u16((uint16x8_t)upper.val[i], (uint16x8_t)lower.val[i]);
+    }
+}
+
 // With the intrinsics for this and for float16, GCC keeps each sum in two types, and copies between them.
 #define SDOT_LANE(sum, b, a, lane)                                                                           \
     ({ __asm__("sdot %0.4s, %1.16b, %2.4b[%3]" : "+w"(sum) : "w"(b), "w"(a), "i"(lane)); })
@@ -55,7 +73,7 @@ INLINE vec vec_dot_int8_lane(vec sum, vec a, int lane, vec b) {
 #define HAS_FMA_F16
 
 // A lane of halves can only come from the first sixteen registers.
-#define FMLA_HALF_LANE(sum, b, a, lane) \
+#define FMLA_HALF_LANE(sum, b, a, lane)                                                                      \
     ({ __asm__("fmla %0.8h, %1.8h, %2.h[%3]" : "+w"(sum) : "w"(b), "x"(a), "i"(lane)); })
 
 INLINE vec vec_fma_f16_lane(vec sum, vec a, int lane, vec b) {

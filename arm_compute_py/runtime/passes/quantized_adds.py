@@ -1,4 +1,4 @@
-"""Moves a quantized add into the integer convolution before it. The arithmetic stays the same, bit for bit."""
+"""Moves a quantized add, or a change of scale, into the integer convolution before it. The bits stay the same."""
 
 from dataclasses import replace
 
@@ -37,21 +37,33 @@ def fuse_quantized_adds(flow: Dataflow) -> None:
 
 
 def _parts_of_add(expression: Expression) -> tuple[list[tuple[View, Operation]], Rounding] | None:
-    """For quantize(clamp(dequantize(a) + dequantize(b))): each input with its dequantization, and the rounding."""
+    """For quantize(clamp(dequantize(a) + dequantize(b))): each input with its dequantization, and the rounding.
+
+    Where there is no `b`, zeros stand for it.
+    """
     if not expression.operation.name.startswith("quantize_"):
         return None
     [total], clamp = expression.operands, UNCLAMPED
     if isinstance(total, Expression) and total.operation.name == "clamp":
         clamp, total = total.operation, total.operands[0]
-    if not (isinstance(total, Expression) and total.operation == ADD):
+    if lone := _dequantized(total):
+        terms = [lone, (_zeros_like(lone[0]), Operation("dequantize"))]
+    elif isinstance(total, Expression) and total.operation == ADD:
+        terms = [term for operand in total.operands if (term := _dequantized(operand))]
+    else:
         return None
-    terms = [term for operand in total.operands if (term := _dequantized(operand))]
     multiplier, zero_point = expression.operation.alpha, int(expression.operation.beta)
     limits = np.iinfo(expression.dtype)
     with np.errstate(over="ignore"):
         bounds = np.rint(np.array([min(clamp.alpha, clamp.beta), clamp.beta], np.float32) * np.float32(multiplier))
     low, high = np.clip(bounds, limits.min - zero_point, limits.max - zero_point).tolist()
     return (terms, Rounding(low, high, zero_point)) if len(terms) == 2 else None
+
+
+def _zeros_like(view: View) -> View:
+    """One row along its fastest axis, broadcast."""
+    shape = [extent if stride == 1 else 1 for extent, stride in zip(view.shape, view.strides, strict=True)]
+    return View.adopting(np.zeros(shape, view.dtype)).broadcast_to(view.shape)
 
 
 def _dequantized(operand: Operand) -> tuple[View, Operation] | None:

@@ -47,7 +47,7 @@ class CpuDepthwise(CpuVariant[ConvolutionKernel]):
         _, batch, height, _, _ = kernel.output.shape
         source, result = (view.move_axis(0, -1) for view in (kernel.input, kernel.output))
         cycles = self.cost(kernel, device)
-        pieces = device.split(batch * height, channels, cycles, row_step=2, column_step=4 * device.lanes)
+        pieces = device.split(batch * height, channels, cycles, column_step=4 * device.lanes)
         planner.add(
             CpuCommand(
                 device.kernel(name + self.filter_name(kernel)),

@@ -24,7 +24,7 @@ from arm_compute_py.core.window import Window, ceil_div, round_up
 MAX_ROW_BLOCK = 256
 MIN_ROW_BLOCK = 24
 # Setting up one row for one tap, in each panel.
-TAP_CYCLES = 2
+TAP_CYCLES = 0.5
 # A piece of fewer rows would spend much of its time on fetching the weights again.
 MIN_PIECE_ROWS = 96
 CORE_TO_CORE_COST = 8

@@ -33,6 +33,15 @@ def _byte_format(dtype: DataType, zero_point: int) -> tuple[int, int]:
     return (128, zero_point + 128) if dtype == INT8 else (0, zero_point)
 
 
+def _byte_type(device: CpuDevice) -> DataType:
+    """Of the input to a dot product."""
+    return INT8 if device.int8_input_is_signed else UINT8
+
+
+def _shift_between(have: DataType, want: DataType) -> int:
+    return int(np.iinfo(want).min - np.iinfo(have).min)
+
+
 def _arguments(
     kernel: IntegerConvolutionKernel, weights: View, zeros: int, device: CpuDevice, corrections: View | None = None
 ) -> dict[str, object]:
@@ -89,14 +98,14 @@ class CpuIntegerGemm(CpuVariant[IntegerConvolutionKernel]):
         return gemm_cycles(kernel, taps, steps * (2 if self.product == "int8_matrix" else 1), device, steps=steps)
 
     def _input_type(self, device: CpuDevice) -> DataType:
-        return INT16 if self.product == "int16" else INT8 if device.int8_input_is_signed else UINT8
+        return INT16 if self.product == "int16" else _byte_type(device)
 
     def _converted_input(self, kernel: IntegerConvolutionKernel, device: CpuDevice) -> tuple[Operand, int]:
         """In the type that the instruction takes, and the zero point that it then has."""
         x, wanted = kernel.input, self._input_type(device)
         if wanted == x.dtype:
             return x, kernel.input_zero_point
-        shift = -kernel.input_zero_point if wanted == INT16 else 128 if wanted == UINT8 else -128
+        shift = -kernel.input_zero_point if wanted == INT16 else _shift_between(x.dtype, wanted)
         return Operation("add")(cast(x, wanted), View.filled(shift, x.shape, wanted)), kernel.input_zero_point + shift
 
     def _multiply(self, kernel: IntegerConvolutionKernel, planner: Planner[CpuDevice]) -> None:
@@ -168,8 +177,40 @@ class CpuTiledIntegerDepthwise(_OfBytes, CpuTiledDepthwise):
     pass
 
 
+class CpuDotDepthwise(_OfBytes, CpuTiledDepthwise):
+    """3x3 filters, with a column of the filter in each word."""
+
+    method = "dot_depthwise"
+    tap_cycles = 0.3
+
+    def exists_on(self, device: CpuDevice) -> bool:
+        return "int8" in device.products
+
+    def accepts(self, kernel: IntegerConvolutionKernel, device: CpuDevice) -> bool:
+        return kernel.vertical.taps == 3 and kernel.weights_fit_int8 and super().accepts(kernel, device)
+
+    def filter_name(self, kernel: Any) -> str:
+        return ""
+
+    def prepare(self, kernel: IntegerConvolutionKernel, planner: Planner[CpuDevice]) -> tuple[str, dict[str, object]]:
+        device, multiple = planner.device, CHANNELS_IN_A_STEP["int8"]
+        columns = kernel.weights.move_axis(0, 1).move_axis(2, -1)
+        weights = pack_words(
+            f"columns {kernel.packing}",
+            columns,
+            lambda source: cast(kernel.centred_weights(source), INT8),
+            multiple,
+            multiple * device.lanes,
+            planner,
+        )
+        zero_point = kernel.input_zero_point + _shift_between(kernel.input.dtype, _byte_type(device))
+        corrections = zero_point_corrections(replace(kernel, input_zero_point=zero_point), planner)
+        return "depthwise_dot", _arguments(kernel, weights, kernel.groups, device, corrections)
+
+
 CPU_INTEGER_VARIANTS: tuple[CpuVariant[Any], ...] = (
     *(kind(product) for kind in (CpuIntegerGemm, CpuFoldedIntegerGemm) for product in CHANNELS_IN_A_STEP),
     CpuIntegerDepthwise(),
     CpuTiledIntegerDepthwise(),
+    CpuDotDepthwise(),
 )
