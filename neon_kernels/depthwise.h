@@ -13,7 +13,7 @@
 // Bytes are summed as floats, which is exact for the few taps that Python allows.
 typedef struct {
     int size, stride;
-    bool has_bytes;
+    int input_size; // of a byte, a bfloat16 or a float
 } Filter;
 
 typedef struct {
@@ -21,18 +21,19 @@ typedef struct {
     void *outputs[MAX_TILE_PIXELS], *residuals[MAX_TILE_PIXELS];
     const float *weights, *bias, *multipliers;
     int64_t taps;
-    bool has_residual;
+    int64_t residual_size, output_size; // the first is zero if there is none
     float low, high;
     Requantization requantization;
 } Tile;
 
+INLINE bool has_bytes(Filter filter) { return filter.input_size == 1; }
 INLINE int patch_extent(Filter filter, int outputs) { return (outputs - 1) * filter.stride + filter.size; }
 
 INLINE vec load_input(const Tile *tile, int64_t index, int64_t channel, int64_t count, Filter filter) {
-    if (filter.has_bytes)
+    if (has_bytes(filter))
         return load_steps((const uint8_t *)tile->inputs[index] + channel, count,
                           tile->requantization.input_format);
-    return vec_load_up_to((const float *)tile->inputs[index] + channel, count);
+    return load_reals(tile->inputs[index], channel, count, holds_bf16(filter.input_size));
 }
 
 // Loads each pixel of the patch once, and adds it to every output that it reaches.
@@ -73,24 +74,28 @@ INLINE void store_bytes(const Tile *tile, const vec *sums, vec bias, int64_t cha
 
 INLINE void store_floats(const Tile *tile, vec *sums, int64_t channel, int64_t count, int pixels) {
     const float low = tile->low, high = tile->high;
-    if (tile->has_residual) {
+    if (tile->residual_size) {
         UNROLL for (int i = 0; i < pixels; i++) sums[i] +=
-            vec_load_up_to((const float *)tile->residuals[i] + channel, count);
+            load_reals(tile->residuals[i], channel, count, holds_bf16(tile->residual_size));
     }
-    UNROLL for (int i = 0; i < pixels; i++)
-        vec_store_up_to((float *)tile->outputs[i] + channel, vec_clamp(sums[i], low, high), count);
+    UNROLL for (int i = 0; i < pixels; i++) sums[i] = vec_clamp(sums[i], low, high);
+    if (holds_bf16(tile->output_size)) {
+        UNROLL for (int i = 0; i < pixels; i++) store_reals(tile->outputs[i], channel, sums[i], count, true);
+    } else {
+        UNROLL for (int i = 0; i < pixels; i++) store_reals(tile->outputs[i], channel, sums[i], count, false);
+    }
 }
 
 INLINE void convolve_channels(const Tile *tile, int64_t channel, int64_t count, Filter filter, int height) {
     const int pixels = height * TILE_WIDTH;
     const vec bias = tile->bias ? vec_load_up_to(tile->bias + channel, count) : vec_zero();
     vec sums[MAX_TILE_PIXELS];
-    UNROLL for (int i = 0; i < pixels; i++) sums[i] = filter.has_bytes ? vec_zero() : bias;
+    UNROLL for (int i = 0; i < pixels; i++) sums[i] = has_bytes(filter) ? vec_zero() : bias;
     if (filter.size)
         accumulate_patch(sums, tile, channel, count, filter, height);
     else
         accumulate_taps(sums, tile, channel, count, filter);
-    if (filter.has_bytes)
+    if (has_bytes(filter))
         store_bytes(tile, sums, bias, channel, count, pixels);
     else
         store_floats(tile, sums, channel, count, pixels);
@@ -98,8 +103,7 @@ INLINE void convolve_channels(const Tile *tile, int64_t channel, int64_t count, 
 
 INLINE void convolve_band(const Convolution *conv, Pixel corner, const Window *window, const Frame *frame,
                           Filter filter, int height) {
-    const int64_t begin = window->column_begin, end = window->column_end,
-                  size = filter.has_bytes ? 1 : sizeof(float);
+    const int64_t begin = window->column_begin, end = window->column_end;
     void *patch[MAX_PATCH_PIXELS];
     Tile tile = {
         .inputs = filter.size ? patch : frame->scratch,
@@ -107,15 +111,16 @@ INLINE void convolve_band(const Convolution *conv, Pixel corner, const Window *w
         .bias = resolve(frame, conv->bias),
         .multipliers = resolve(frame, conv->requantization.multipliers),
         .taps = conv->vertical.taps * conv->horizontal.taps,
+        .residual_size = conv->residual.item_size,
+        .output_size = conv->output.item_size,
         .low = conv->activation.low,
         .high = conv->activation.high,
         .requantization = conv->requantization,
     };
     void *spare = (void **)frame->scratch + tile.taps * TILE_WIDTH;
-    const Canvas input = canvas_of(&conv->input, 0, size, resolve(frame, conv->zeros), frame);
-    const Canvas output = canvas_of(&conv->output, 0, size, spare, frame);
-    const Canvas residual = canvas_of(&conv->residual, 0, size, spare, frame);
-    tile.has_residual = residual.data != NULL;
+    const Canvas input = canvas_of(&conv->input, 0, resolve(frame, conv->zeros), frame);
+    const Canvas output = canvas_of(&conv->output, 0, spare, frame);
+    const Canvas residual = canvas_of(&conv->residual, 0, spare, frame);
 
     for (; corner.x < conv->output.width; corner.x += TILE_WIDTH) {
         if (filter.size)
@@ -152,7 +157,7 @@ INLINE int32_t convolve(const Convolution *conv, const Window *window, const Fra
     return 0;
 }
 
-#define EXPORT_DEPTHWISE(name, size, stride, has_bytes)                                                      \
+#define EXPORT_DEPTHWISE(name, size, stride, input_size)                                                     \
     EXPORT int32_t acl_##name(const Convolution *conv, const Window *window, const Frame *frame) {           \
-        return convolve(conv, window, frame, (Filter){size, stride, has_bytes});                             \
+        return convolve(conv, window, frame, (Filter){size, stride, input_size});                            \
     }

@@ -8,18 +8,17 @@
 typedef struct {
     int64_t group, rows;
     void **inputs, **outputs, **residuals, **partials;
+    void *prepared; // what is worked out once for all panels
 } RowBlock;
 
 static void point_at_rows(const GemmArguments *args, const RowBlock *block, int64_t first_pixel,
                           const Frame *frame) {
     const Convolution *conv = &args->convolution;
     const int64_t group = block->group;
-    const Canvas input = canvas_of(&conv->input, group * conv->input.group_pitch, args->input_size,
-                                   resolve(frame, conv->zeros), frame);
-    const Canvas output =
-        canvas_of(&conv->output, group * conv->output.group_pitch, args->output_size, NULL, frame);
-    const Canvas residual =
-        canvas_of(&conv->residual, group * conv->residual.group_pitch, args->output_size, NULL, frame);
+    const Canvas input =
+        canvas_of(&conv->input, group * conv->input.group_pitch, resolve(frame, conv->zeros), frame);
+    const Canvas output = canvas_of(&conv->output, group * conv->output.group_pitch, NULL, frame);
+    const Canvas residual = canvas_of(&conv->residual, group * conv->residual.group_pitch, NULL, frame);
     for (int64_t row = 0, run; row < block->rows; row += run) {
         const Pixel pixel = pixel_at(first_pixel + row, conv->output.height, conv->output.width);
         run = min_i64(block->rows - row, conv->output.width - pixel.x);
@@ -55,8 +54,13 @@ static Panel panel_at(const GemmArguments *args, const RowBlock *block, int64_t 
         .addends = resolve(frame, conv->residual.data) ? block->residuals : NULL,
         .outputs = block->outputs,
         .output_offset = column,
+        .input_size = conv->input.item_size,
+        .addend_size = conv->residual.item_size,
+        .output_size = conv->output.item_size,
         .low = conv->activation.low,
         .high = conv->activation.high,
+        .nonzeros = block->prepared,
+        .nonzeros_pitch = args->nonzeros_pitch,
         .requantization = &conv->requantization,
         .multipliers = words_from(conv->requantization.multipliers, channel, frame),
         .corrections = words_from(conv->requantization.corrections, channel, frame),
@@ -64,8 +68,8 @@ static Panel panel_at(const GemmArguments *args, const RowBlock *block, int64_t 
 }
 
 // A long sum goes block by block, so that the weights stay in cache.
-static void multiply_dense(const GemmArguments *args, const RowBlock *block, const Panel *whole) {
-    PanelProduct *multiply = panel_product(args->product);
+static void in_blocks(PanelProduct *multiply, const GemmArguments *args, const RowBlock *block,
+                      const Panel *whole) {
     Panel part = *whole;
     for (int64_t tap = 0; tap < whole->taps; tap += args->tap_block) {
         for (int64_t k = 0; k < whole->depth; k += args->depth_block) {
@@ -77,34 +81,49 @@ static void multiply_dense(const GemmArguments *args, const RowBlock *block, con
             part.addends = last ? whole->addends : NULL;
             part.outputs = last ? whole->outputs : block->partials;
             part.output_offset = last ? whole->output_offset : 0;
+            part.output_size = last ? whole->output_size : (int64_t)sizeof(float);
             part.low = last ? whole->low : -INFINITY;
             part.high = last ? whole->high : INFINITY;
             multiply(&part);
             part.weights += part.taps * part.depth * args->panel_width;
+            part.nonzeros += part.rows * part.nonzeros_pitch;
             part.partials = block->partials;
         }
     }
 }
 
+// Gives the product that takes the rows as they then are.
+static PanelProduct *prepare_rows(const GemmArguments *args, const RowBlock *block, const Panel *rows) {
+#ifdef HAS_MATRIX_INT8
+    if (args->product == PRODUCT_INT8_MATRIX)
+        pair_rows(rows, block->inputs, block->prepared);
+#endif
+#ifdef HAS_COMPRESS
+    if (args->nonzeros_pitch) {
+        const bool is_int8 = args->product == PRODUCT_INT8;
+        in_blocks(is_int8 ? compact_panel_int8 : compact_panel_bfloat16, args, block, rows);
+        return is_int8 ? multiply_panel_int8_sparse : multiply_panel_bfloat16_sparse;
+    }
+#endif
+    (void)block, (void)rows;
+    return panel_product(args->product);
+}
+
 static void multiply_rows(const GemmArguments *args, const RowBlock *block, const Window *window,
                           const Frame *frame) {
     const Panel rows = panel_at(args, block, 0, 0, frame);
-    uint64_t *prepared = (uint64_t *)(block->inputs + rows.taps * rows.rows);
+    PanelProduct *multiply = prepare_rows(args, block, &rows);
     const bool skips_zeros = args->may_skip_zeros && has_many_zeros(&rows);
     if (skips_zeros)
-        find_nonzeros(&rows, prepared);
-#ifdef HAS_MATRIX_INT8
-    if (args->product == PRODUCT_INT8_MATRIX)
-        pair_rows(&rows, block->inputs, prepared);
-#endif
+        find_nonzeros(&rows, block->prepared);
 
     const int64_t step = args->panel_width * (skips_zeros ? SPARSE_PANELS : 1);
     for (int64_t column = window->column_begin; column < window->column_end; column += step) {
         const Panel panel = panel_at(args, block, column, min_i64(step, window->column_end - column), frame);
         if (skips_zeros)
-            multiply_sparse(&panel, prepared, frame->scratch);
+            multiply_sparse(&panel, block->prepared, frame->scratch);
         else
-            multiply_dense(args, block, &panel);
+            in_blocks(multiply, args, block, &panel);
         activate_pixels(&args->convolution.activation, block->outputs, block->rows, column, panel.columns);
     }
 }
@@ -115,7 +134,10 @@ EXPORT int32_t acl_gemm(const GemmArguments *args, const Window *window, const F
     const int64_t pixels = output->batches * output->height * output->width, most = args->row_block;
     float *partials = frame->scratch;
     void **pointers = (void **)(partials + most * args->partial_pitch);
-    RowBlock block = {.outputs = pointers,
+    const int64_t taps = args->convolution.vertical.taps * args->convolution.horizontal.taps;
+    const uintptr_t end = (uintptr_t)(pointers + (3 + taps) * most);
+    RowBlock block = {.prepared = (void *)(end + -end % CACHE_LINE),
+                      .outputs = pointers,
                       .residuals = pointers + most,
                       .partials = pointers + 2 * most,
                       .inputs = pointers + 3 * most};

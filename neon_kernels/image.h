@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/spatial.h"
-#include "simd/simd.h"
+#include "simd/narrow.h"
 
 typedef struct {
     int64_t batch, y, x;
@@ -58,10 +58,9 @@ typedef struct {
 } Canvas;
 
 // From `offset` elements into the image.
-INLINE Canvas canvas_of(const Image *image, int64_t offset, int64_t item_size, void *outside,
-                        const Frame *frame) {
+INLINE Canvas canvas_of(const Image *image, int64_t offset, void *outside, const Frame *frame) {
     char *data = resolve(frame, image->data);
-    return (Canvas){image, data ? data + offset * item_size : NULL, item_size, outside};
+    return (Canvas){image, data ? data + offset * image->item_size : NULL, image->item_size, outside};
 }
 
 // Points at a block of pixels, row by row.

@@ -41,6 +41,9 @@ EXPORT void acl_tiles(Tiles *result) {
 #ifdef HAS_DOT_INT8
     result->int8_input_is_signed = DOT_INT8_IS_SIGNED;
 #endif
+#ifdef HAS_COMPRESS
+    result->has_compress = true;
+#endif
 #ifdef INT16_WEIGHTS_ARE_PLANAR
     result->int16_weights_are_planar = true;
 #endif

@@ -20,8 +20,12 @@ typedef struct {
     void *const *partials; // or null; sums so far, which take the place of the bias
     void *const *addends;  // or null
     void *const *outputs;
-    int64_t output_offset; // in elements, added to each addend and output pointer
+    int64_t output_offset;                        // in elements, added to each addend and output pointer
+    int64_t input_size, addend_size, output_size; // of an element; only the bfloat16 products look
     float low, high;
+
+    char *nonzeros; // where the products that skip zeros keep their rows
+    int64_t nonzeros_pitch;
 
     const Requantization *requantization;
     const float *multipliers;
@@ -32,6 +36,10 @@ typedef struct {
 typedef void PanelProduct(const Panel *panel);
 PanelProduct multiply_panel, multiply_panel_bfloat16, multiply_panel_float16;
 PanelProduct multiply_panel_int16, multiply_panel_int8, multiply_panel_int8_matrix;
+
+// The narrow products that skip zeros. Rows are compacted once, for all their panels.
+PanelProduct compact_panel_bfloat16, multiply_panel_bfloat16_sparse, compact_panel_int8,
+    multiply_panel_int8_sparse;
 
 // For the matrix product: copies each two rows into `pairs`, by turns of two words, and points the first of
 // the panel's `inputs` there. Joining them in the tile would take the multipliers' pipes, once for every

@@ -23,7 +23,12 @@ typedef vec Sums[MAX_TILE_ROWS][GEMM_VECTORS];
 
 INLINE int round_to_row_step(int rows) { return (rows + ROW_STEP - 1) / ROW_STEP * ROW_STEP; }
 INLINE int tile_width(int vectors) { return (vectors + VECTOR_STEP - 1) / VECTOR_STEP * VECTOR_STEP; }
-INLINE int tile_height(int vectors) { return round_to_row_step(gemm_rows(tile_width(vectors))); }
+INLINE int tile_height(int vectors) {
+#ifdef SKIPS_ZEROS
+    vectors = GEMM_VECTORS; // panels of every width share the compacted tiles
+#endif
+    return round_to_row_step(gemm_rows(tile_width(vectors)));
+}
 INLINE const void *word_at(const char *row, int64_t k) { return row + k * sizeof(float); }
 
 #ifdef BY_LANE_OF_INPUT
@@ -81,6 +86,48 @@ INLINE void accumulate(Sums sums, const char *const *inputs, int64_t k, const fl
 INLINE void rearrange(Sums sums, int rows, int vectors) { (void)sums, (void)rows, (void)vectors; }
 #endif
 
+// Tiles of nearly equal height, since a last one of a row or two would wait on its own sums.
+typedef struct {
+    int64_t count, height, taller;
+} Tiling;
+
+INLINE Tiling tiling_of(const Panel *panel, int vectors) {
+    const int64_t count = ceil_div(panel->rows, tile_height(vectors)),
+                  units = ceil_div(panel->rows, ROW_STEP);
+    return (Tiling){count, units / count, units % count};
+}
+
+INLINE int64_t rows_of_tile(const Panel *panel, Tiling tiling, int64_t tile, int64_t first_row) {
+    return min_i64((tiling.height + (tile < tiling.taller)) * ROW_STEP, panel->rows - first_row);
+}
+
+#ifdef SKIPS_ZEROS
+#include "nonzeros.h"
+#else
+INLINE void accumulate_depth(const Panel *panel, Sums sums, int64_t first_row, Lookahead ahead, int rows,
+                             int vectors) {
+    const int height = round_to_row_step(rows), width = tile_width(vectors);
+    const float *weights = panel->weights;
+    const int64_t pitch = panel->weight_pitch, end = panel->input_offset + panel->depth;
+    for (int64_t tap = 0; tap < panel->taps; tap++) {
+        const char *inputs[MAX_TILE_ROWS];
+        UNROLL for (int r = 0; r < height; r++) inputs[r] =
+            panel->inputs[tap * panel->tap_pitch + first_row + min_i64(r, rows - 1)];
+        int64_t k = panel->input_offset;
+#ifdef BY_LANE_OF_INPUT
+        for (; k + LANES <= end; k += LANES, weights += LANES * pitch, ahead.address += LANES * ahead.step) {
+            __builtin_prefetch((const void *)ahead.address, 0, 2);
+            accumulate_by_lane(sums, inputs, k, weights, pitch, rows, width);
+        }
+#endif
+        for (; k < end; k += ROW_STEP, weights += ROW_STEP * pitch, ahead.address += ROW_STEP * ahead.step) {
+            __builtin_prefetch((const void *)ahead.address, 0, 2);
+            accumulate(sums, inputs, k, weights, height, width);
+        }
+    }
+}
+#endif
+
 INLINE vec load_bias(const Panel *panel, int v, int vectors) {
     const int64_t count = v == vectors - 1 ? panel->columns - v * LANES : LANES;
     if (IS_INTEGER)
@@ -108,24 +155,42 @@ INLINE void start_sums(const Panel *panel, Sums sums, int64_t first_row, int row
     }
 }
 
+INLINE bool is_bf16(int64_t item_size) { return PRODUCT == PRODUCT_BFLOAT16 && holds_bf16(item_size); }
+
 // `last` is the number of columns in the last vector.
-INLINE void store_tile(const Panel *panel, Sums sums, int64_t first_row, int rows, int vectors,
-                       int64_t last) {
+INLINE void add_addends(const Panel *panel, Sums sums, int64_t first_row, int rows, int vectors, int64_t last,
+                        bool are_bf16) {
+    const int64_t offset = panel->output_offset;
+    UNROLL for (int r = 0; r < rows; r++) {
+        const void *addend = panel->addends[first_row + r];
+        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] +=
+            load_reals(addend, offset + v * LANES, v == vectors - 1 ? last : LANES, are_bf16);
+    }
+}
+
+INLINE void store_clamped(const Panel *panel, Sums sums, int64_t first_row, int rows, int vectors,
+                          int64_t last, bool as_bf16) {
     const int64_t offset = panel->output_offset;
     const float low = panel->low, high = panel->high;
     void *const *outputs = panel->outputs + first_row;
-    if (panel->addends) {
-        UNROLL for (int r = 0; r < rows; r++) {
-            const float *addend = (const float *)panel->addends[first_row + r] + offset;
-            UNROLL for (int v = 0; v < vectors; v++) sums[r][v] +=
-                vec_load_up_to(addend + v * LANES, v == vectors - 1 ? last : LANES);
-        }
-    }
     UNROLL for (int r = 0; r < rows; r++) {
-        float *output = (float *)outputs[r] + offset;
-        UNROLL for (int v = 0; v < vectors; v++) vec_store_up_to(
-            output + v * LANES, vec_clamp(sums[r][v], low, high), v == vectors - 1 ? last : LANES);
+        void *output = outputs[r];
+        UNROLL for (int v = 0; v < vectors; v++)
+            store_reals(output, offset + v * LANES, vec_clamp(sums[r][v], low, high),
+                        v == vectors - 1 ? last : LANES, as_bf16);
     }
+}
+
+INLINE void store_tile(const Panel *panel, Sums sums, int64_t first_row, int rows, int vectors,
+                       int64_t last) {
+    if (panel->addends && is_bf16(panel->addend_size))
+        add_addends(panel, sums, first_row, rows, vectors, last, true);
+    else if (panel->addends)
+        add_addends(panel, sums, first_row, rows, vectors, last, false);
+    if (is_bf16(panel->output_size))
+        store_clamped(panel, sums, first_row, rows, vectors, last, true);
+    else
+        store_clamped(panel, sums, first_row, rows, vectors, last, false);
 }
 
 INLINE void store_bytes(const Panel *panel, OutputKind kind, Sums sums, int64_t first_row, int rows,
@@ -189,43 +254,26 @@ INLINE void finish_tile(const Panel *panel, Sums sums, int64_t first_row, int ro
 
 // Another core may hold these lines, and the tile would wait for them at its end.
 INLINE void prefetch_residuals(const Panel *panel, int64_t first_row, int rows, int vectors) {
-    const int64_t size = IS_INTEGER ? 1 : sizeof(float);
+    const int64_t size = IS_INTEGER ? 1 : is_bf16(panel->addend_size) ? 2 : sizeof(float);
     UNROLL for (int r = 0; r < rows; r++) {
         const char *row = (const char *)panel->addends[first_row + r] + panel->output_offset * size;
-        UNROLL for (int64_t byte = 0; byte < vectors * LANES * size; byte += CACHE_LINE)
+        for (int64_t byte = 0; byte < vectors * LANES * size; byte += CACHE_LINE)
             __builtin_prefetch(row + byte, 1);
     }
 }
 
 INLINE void multiply_tile(const Panel *panel, int64_t first_row, Lookahead ahead, int rows, int vectors) {
-    const int height = round_to_row_step(rows), width = tile_width(vectors);
+    const int height = round_to_row_step(rows);
     Sums sums;
     if (PRODUCT == PRODUCT_FLOAT16)
-        clear_sums(sums, height, width);
+        clear_sums(sums, height, tile_width(vectors));
     else
         start_sums(panel, sums, first_row, height, vectors);
     rearrange(sums, height, vectors);
     if (panel->addends)
         prefetch_residuals(panel, first_row, rows, vectors);
 
-    const float *weights = panel->weights;
-    const int64_t pitch = panel->weight_pitch, end = panel->input_offset + panel->depth;
-    for (int64_t tap = 0; tap < panel->taps; tap++) {
-        const char *inputs[MAX_TILE_ROWS];
-        UNROLL for (int r = 0; r < height; r++) inputs[r] =
-            panel->inputs[tap * panel->tap_pitch + first_row + min_i64(r, rows - 1)];
-        int64_t k = panel->input_offset;
-#ifdef BY_LANE_OF_INPUT
-        for (; k + LANES <= end; k += LANES, weights += LANES * pitch, ahead.address += LANES * ahead.step) {
-            __builtin_prefetch((const void *)ahead.address, 0, 2);
-            accumulate_by_lane(sums, inputs, k, weights, pitch, rows, width);
-        }
-#endif
-        for (; k < end; k += ROW_STEP, weights += ROW_STEP * pitch, ahead.address += ROW_STEP * ahead.step) {
-            __builtin_prefetch((const void *)ahead.address, 0, 2);
-            accumulate(sums, inputs, k, weights, height, width);
-        }
-    }
+    accumulate_depth(panel, sums, first_row, ahead, rows, vectors);
     rearrange(sums, height, vectors);
     finish_tile(panel, sums, first_row, rows, vectors);
 }
@@ -249,17 +297,13 @@ static const Tile tiles[] = {EACH_TILE(NAME_TILE)};
 INLINE void multiply_tiles(const Panel *panel) {
     const int vectors = (int)ceil_div(panel->columns, LANES);
     const Tile *by_height = tiles + (vectors - 1) * MAX_TILE_ROWS;
-
-    // Tiles of nearly equal height, since a last one of a row or two would wait on its own sums.
-    const int64_t count = ceil_div(panel->rows, tile_height(vectors)),
-                  units = ceil_div(panel->rows, ROW_STEP);
-    const int64_t height = units / count, taller = units % count;
+    const Tiling tiling = tiling_of(panel, vectors);
 
     const int64_t steps = panel->taps * panel->depth;
     Lookahead ahead = {(uintptr_t)(panel->weights + steps * panel->weight_pitch),
-                       (uintptr_t)ceil_div(panel->weight_pitch * (int64_t)sizeof(float), count)};
-    for (int64_t tile = 0, row = 0; tile < count; tile++) {
-        const int64_t rows = min_i64((height + (tile < taller)) * ROW_STEP, panel->rows - row);
+                       (uintptr_t)ceil_div(panel->weight_pitch * (int64_t)sizeof(float), tiling.count)};
+    for (int64_t tile = 0, row = 0; tile < tiling.count; tile++) {
+        const int64_t rows = rows_of_tile(panel, tiling, tile, row);
         by_height[rows - 1](panel, row, ahead);
         row += rows;
         ahead.address += (uintptr_t)steps * ahead.step;

@@ -59,12 +59,12 @@ INLINE Pixel tile_corner(const Image *output, int64_t index, int tile) {
 }
 
 INLINE void transform_patch_channels(void *const *pixels, int64_t channel, int64_t count, float *target,
-                                     int64_t pitch, int tile) {
+                                     int64_t pitch, int tile, bool is_bf16) {
     const int patch = tile + 2;
     vec values[MAX_PATCH * MAX_PATCH];
     UNROLL for (int y = 0; y < patch; y++) {
         UNROLL for (int x = 0; x < patch; x++) values[y * patch + x] =
-            vec_load_up_to((const float *)pixels[y * patch + x] + channel, count);
+            load_reals(pixels[y * patch + x], channel, count, is_bf16);
         transform_input(values + y * patch, 1, tile);
     }
     UNROLL for (int x = 0; x < patch; x++) {
@@ -79,21 +79,25 @@ INLINE void transform_patch(const WinogradArguments *args, int64_t index, float 
     const Convolution *conv = &args->convolution;
     const int64_t depth = conv->depth, pitch = args->input_pitch;
     void *pixels[MAX_PATCH * MAX_PATCH];
-    const Canvas input = canvas_of(&conv->input, 0, sizeof(float), resolve(frame, conv->zeros), frame);
+    const Canvas input = canvas_of(&conv->input, 0, resolve(frame, conv->zeros), frame);
     point_at_block(pixels, input, first_input(conv, tile_corner(&conv->output, index, tile)), tile + 2,
                    tile + 2);
-    int64_t channel = 0;
-    for (; channel + LANES <= depth; channel += LANES)
-        transform_patch_channels(pixels, channel, LANES, target, pitch, tile);
-    if (channel < depth)
-        transform_patch_channels(pixels, channel, depth - channel, target, pitch, tile);
+    const bool is_bf16 = holds_bf16(conv->input.item_size);
+    for (int64_t channel = 0; channel < depth; channel += LANES) {
+        if (channel + LANES > depth)
+            transform_patch_channels(pixels, channel, depth - channel, target, pitch, tile, is_bf16);
+        else if (is_bf16)
+            transform_patch_channels(pixels, channel, LANES, target, pitch, tile, true);
+        else
+            transform_patch_channels(pixels, channel, LANES, target, pitch, tile, false);
+    }
 }
 
 // Where one tile's results go, from the first column of a panel on.
 typedef struct {
     void *outputs[MAX_TILE * MAX_TILE], *residuals[MAX_TILE * MAX_TILE];
     const float *bias;
-    bool has_residual;
+    bool has_residual, residual_is_bf16, output_is_bf16;
     float low, high;
 } TileTarget;
 
@@ -112,9 +116,9 @@ INLINE void finish_tile_channels(const TileTarget *target, const float *products
         UNROLL for (int x = 0; x < tile; x++) {
             vec sum = values[y * patch + x] + bias;
             if (target->has_residual)
-                sum += vec_load_up_to((const float *)target->residuals[y * tile + x] + channel, count);
-            vec_store_up_to((float *)target->outputs[y * tile + x] + channel,
-                            vec_clamp(sum, target->low, target->high), count);
+                sum += load_reals(target->residuals[y * tile + x], channel, count, target->residual_is_bf16);
+            store_reals(target->outputs[y * tile + x], channel, vec_clamp(sum, target->low, target->high),
+                        count, target->output_is_bf16);
         }
     }
 }
@@ -123,15 +127,16 @@ INLINE void finish_tile(const WinogradArguments *args, int64_t index, const floa
                         int64_t columns, float *spare, const Frame *frame, int tile) {
     const Convolution *conv = &args->convolution;
     const Pixel corner = tile_corner(&conv->output, index, tile);
-    const Canvas residual = canvas_of(&conv->residual, column, sizeof(float), spare, frame);
+    const Canvas residual = canvas_of(&conv->residual, column, spare, frame);
     const float *bias = resolve(frame, conv->bias);
     TileTarget target;
     target.bias = bias ? bias + column : NULL;
     target.has_residual = residual.data != NULL;
+    target.residual_is_bf16 = holds_bf16(conv->residual.item_size);
+    target.output_is_bf16 = holds_bf16(conv->output.item_size);
     target.low = conv->activation.low;
     target.high = conv->activation.high;
-    point_at_block(target.outputs, canvas_of(&conv->output, column, sizeof(float), spare, frame), corner,
-                   tile, tile);
+    point_at_block(target.outputs, canvas_of(&conv->output, column, spare, frame), corner, tile, tile);
     if (residual.data)
         point_at_block(target.residuals, residual, corner, tile, tile);
 

@@ -9,6 +9,7 @@ typedef struct {
     Address data;
     int64_t batches, height, width;
     int64_t group_pitch, batch_pitch, row_pitch, pixel_pitch;
+    int64_t item_size;
 } Image;
 
 // Output i reads the inputs i * stride - padding + tap * dilation.
@@ -36,15 +37,15 @@ typedef struct {
 
 // Rows are output pixels, one group after another. Columns are channels, and begin at a panel. Depths count
 // words. Weights are [group][panel][tap][depth][panel_width]. For each of row_block rows, scratch holds
-// partial_pitch floats and taps + 3 pointers, and then any masks of zeros or paired rows.
+// partial_pitch floats and taps + 3 pointers, and then any masks of zeros, paired rows or compacted ones.
 typedef struct {
     Convolution convolution;
     Product product;
-    int64_t input_size, output_size; // of an element, in bytes
     int64_t weights_group_pitch;
     int64_t panel_width;
     int64_t row_block, tap_block, depth_block; // the first is a multiple of SPARSE_ROWS
     int64_t partial_pitch;
+    int64_t nonzeros_pitch; // if not zero, rows are compacted to so many bytes for each block of depth
     int32_t may_skip_zeros;
 } GemmArguments;
 

@@ -25,6 +25,7 @@ typedef struct {
     int64_t gemm_vectors; // in the widest gemm tile
     int64_t gemm_rows[4]; // of the tile that is 1, 2, 3 or 4 vectors wide
     int32_t has_product[PRODUCT_COUNT];
+    int32_t has_compress;
     int32_t int8_input_is_signed;
     int32_t int16_weights_are_planar; // a vector has its words' first halves, and then their second halves
 } Tiles;

@@ -57,18 +57,73 @@ INLINE vec vec_dot_int8(vec sum, vec a, vec b) {
     return sum;
 }
 
-INLINE void vec_zip_bytes(const bytevec rows[4], vec words[4]) {
-    __m512i low[2], high[2];
-    UNROLL for (int i = 0; i < 2; i++) {
-        const __m512i a = transpose_quarters((__m512i)rows[2 * i]),
-                      b = transpose_quarters((__m512i)rows[2 * i + 1]);
-        low[i] = _mm512_unpacklo_epi8(a, b);
-        high[i] = _mm512_unpackhi_epi8(a, b);
+#define HAS_COMPRESS // Python also asks the CPU
+
+// A word from each column of two rows of halves, or four of bytes, in an order that keeps within quarters.
+INLINE void vec_weave(const bytevec *rows, vec *words, int size) {
+    __m512i halves[2][2] = {{(__m512i)rows[0], (__m512i)rows[1]}};
+    UNROLL for (int i = 0; size == 1 && i < 2; i++) {
+        halves[0][i] = _mm512_unpacklo_epi8((__m512i)rows[2 * i], (__m512i)rows[2 * i + 1]);
+        halves[1][i] = _mm512_unpackhi_epi8((__m512i)rows[2 * i], (__m512i)rows[2 * i + 1]);
     }
-    words[0] = (vec)_mm512_unpacklo_epi16(low[0], low[1]);
-    words[1] = (vec)_mm512_unpackhi_epi16(low[0], low[1]);
-    words[2] = (vec)_mm512_unpacklo_epi16(high[0], high[1]);
-    words[3] = (vec)_mm512_unpackhi_epi16(high[0], high[1]);
+    UNROLL for (int i = 0; i < 2 / size; i++) {
+        words[2 * i] = (vec)_mm512_unpacklo_epi16(halves[i][0], halves[i][1]);
+        words[2 * i + 1] = (vec)_mm512_unpackhi_epi16(halves[i][0], halves[i][1]);
+    }
+}
+
+INLINE void vec_zip_bytes(const bytevec rows[4], vec words[4]) {
+    bytevec ordered[4];
+    UNROLL for (int i = 0; i < 4; i++) ordered[i] = (bytevec)transpose_quarters((__m512i)rows[i]);
+    vec_weave(ordered, words, 1);
+}
+
+// A bit for each byte, or each bfloat16, that is not zero.
+INLINE uint64_t nonzero_items(bytevec items, int size) {
+    return size == 1 ? _mm512_test_epi8_mask((__m512i)items, (__m512i)items)
+                     : _mm512_test_epi16_mask((__m512i)items, _mm512_set1_epi16(INT16_MAX));
+}
+
+// The rest of a whole vector is written too.
+INLINE void store_kept_items(void *target, bytevec items, uint64_t mask, int size) {
+    if (size == 1)
+        __asm__("vpcompressb %0, %0%{%1%}" : "+v"(items) : "Yk"(mask));
+    else
+        __asm__("vpcompressw %0, %0%{%1%}" : "+v"(items) : "Yk"((uint32_t)mask));
+    memcpy(target, &items, sizeof items);
+}
+
+// Those of the `count` numbers from `first` that have their bit in the mask.
+INLINE void store_kept_numbers(uint16_t *target, uint16_t first, uint64_t mask, int count) {
+    typedef uint16_t Numbers __attribute__((vector_size(sizeof(vec))));
+    Numbers numbers = (Numbers)(vec_lane_numbers() * 0x20002 + 0x10000) + first;
+    UNROLL for (int done = 0; done < count; done += 32, mask >>= 32, numbers += 32) {
+        store_kept_items(target, (bytevec)numbers, (uint32_t)mask, sizeof *target);
+        target += __builtin_popcount((uint32_t)mask);
+    }
+}
+
+INLINE vec vec_load_bf16(const uint16_t *p, int64_t count) {
+    const __m256i halves = count >= LANES ? _mm256_loadu_si256((const void *)p)
+                                          : _mm256_maskz_loadu_epi16(first_lanes(count), p);
+    const __mmask32 upper_halves = 0xAAAAAAAA;
+    return (vec)_mm512_maskz_permutexvar_epi16(upper_halves, (__m512i)(vec_lane_numbers() << 16),
+                                               _mm512_castsi256_si512(halves));
+}
+
+INLINE void vec_store_bf16(uint16_t *p, vec v, int64_t count) {
+    __m256i halves;
+    __asm__("vcvtneps2bf16 %1, %0" : "=v"(halves) : "v"(v));
+    if (count >= LANES)
+        _mm256_storeu_si256((void *)p, halves);
+    else
+        _mm256_mask_storeu_epi16(p, first_lanes(count), halves);
+}
+
+INLINE bytevec vec_round_to_bf16(vec low, vec high) {
+    bytevec halves;
+    __asm__("vcvtne2ps2bf16 %1, %2, %0" : "=v"(halves) : "v"(low), "v"(high));
+    return halves;
 }
 
 INLINE vec vec_dot_bf16(vec sum, vec a, vec b) {

@@ -9,9 +9,10 @@
 // and, where the macro says that it has them:
 //   HAS_DOT_INT8     vec_dot_int8, whose `b` is signed, and whose `a` is if DOT_INT8_IS_SIGNED;
 //                    and vec_zip_bytes(rows, words), which makes a word of each column of four rows of bytes
-//   HAS_DOT_BF16     vec_dot_bf16, with float sums
+//   HAS_DOT_BF16     vec_dot_bf16, with float sums; vec_load_bf16(p, count) and vec_store_bf16(p, v, count)
 //   HAS_FMA_F16      vec_fma_f16_lane, with half sums, and vec_join_halves, which adds two such vectors as
 //   floats HAS_MATRIX_INT8  vec_matrix_int8, a 2x8 by 8x2 product
+//   HAS_COMPRESS     what nonzeros.h needs, which avx512_narrow.h describes
 // With GEMM_BY_LANE, each dot product also has a form that takes `a` from one lane.
 #pragma once
 
@@ -41,6 +42,38 @@ INLINE void bytevec_store_up_to(uint8_t *target, bytevec bytes, int64_t count) {
     memcpy(target, &bytes, (size_t)min_i64(count, sizeof bytes));
 }
 #endif
+
+// From element `first` of a row of floats, or of bfloat16. Python has the second only where there are
+// products for it.
+INLINE vec load_reals(const void *row, int64_t first, int64_t count, bool is_bf16) {
+#ifdef HAS_DOT_BF16
+    if (is_bf16)
+        return vec_load_bf16((const uint16_t *)row + first, count);
+#endif
+    (void)is_bf16;
+    return vec_load_up_to((const float *)row + first, count);
+}
+
+INLINE void store_reals(void *row, int64_t first, vec values, int64_t count, bool is_bf16) {
+#ifdef HAS_DOT_BF16
+    if (is_bf16) {
+        vec_store_bf16((uint16_t *)row + first, values, count);
+        return;
+    }
+#endif
+    (void)is_bf16;
+    vec_store_up_to((float *)row + first, values, count);
+}
+
+// A constant where it cannot be true, so that the code for it is left out.
+INLINE bool holds_bf16(int64_t item_size) {
+#ifdef HAS_DOT_BF16
+    return item_size == sizeof(uint16_t);
+#else
+    (void)item_size;
+    return false;
+#endif
+}
 
 INLINE vec vec_from_int(ivec x) { return __builtin_convertvector(x, vec); }
 

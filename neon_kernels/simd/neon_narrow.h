@@ -97,6 +97,17 @@ INLINE vec vec_dot_bf16(vec sum, vec a, vec b) {
     return vbfdotq_f32(sum, vreinterpretq_bf16_f32(b), vreinterpretq_bf16_f32(a));
 }
 
+INLINE vec vec_load_bf16(const uint16_t *p, int64_t count) {
+    uint16x4_t halves = {0};
+    memcpy(&halves, p, (size_t)min_i64(count, LANES) * sizeof *p);
+    return (vec)vshll_n_u16(halves, 16);
+}
+
+INLINE void vec_store_bf16(uint16_t *p, vec v, int64_t count) {
+    const bfloat16x4_t halves = vcvt_bf16_f32(v);
+    memcpy(p, &halves, (size_t)min_i64(count, LANES) * sizeof *p);
+}
+
 INLINE vec vec_dot_bf16_lane(vec sum, vec a, int lane, vec b) {
     return BY_LANE(vbfdotq_laneq_f32, sum, vreinterpretq_bf16_f32(b), vreinterpretq_bf16_f32(a), lane, 0, 1);
 }

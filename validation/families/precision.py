@@ -42,6 +42,7 @@ def rounded_products(draw: Draw) -> Iterator[Case]:
         (convolution.grouped_filters, 16),
         (convolution.transposed_filters, 16),
         (convolution.large_filters, 7),
+        (convolution.filters_over_zeros, 3),
         (matrix.matrix_products, 9),
     )
     for precision in TYPES:
@@ -65,3 +66,27 @@ def filters_in_lower_precision(draw: Draw) -> Iterator[Case]:
         x, weights = (operand.shape for operand in drawn.operands[:2] if operand)
         operands = Operand(x, values=integers(-2, 2)), constant(weights, values=integers(-1, 1))
         yield Case(drawn.function, *operands, precision=draw.one_of("bf16", "fp16"))
+
+
+@cases
+def blocks_in_lower_precision(draw: Draw) -> Iterator[Case]:
+    """The tensors between the layers are stored in 16 bits. They are whole numbers under 256, so nothing is lost."""
+    for _ in draw.times(12, 300):
+        channels, wide, taps = draw.extent(17), draw.extent(40), draw.one_of(1, 3)
+        steps = (
+            (functions.ConvolutionLayer(activation="relu6"), 0, 1),
+            (functions.DepthwiseConvolutionLayer(padding="same", activation="relu6"), 5, 2),
+            (functions.ConvolutionLayer(padding="same"), 6, 3),
+            (functions.ArithmeticAddition(activation="relu6"), 7, 5),
+            (functions.PoolingLayer("max", size=2, stride=draw.one_of(1, 2)), 8),
+            (functions.ConvolutionLayer(), 9, 4),
+        )
+        shapes = (
+            (wide, 1, 1, channels),
+            (wide, *[draw.one_of(3, 5)] * 2, 1),
+            (wide, taps, taps, wide),
+            (channels, 1, 1, wide),
+        )
+        x = Operand((1, *draw.pair(2, 9), channels), values=integers(-2, 2))
+        weights = (constant(shape, values=integers(-1, 1)) for shape in shapes)
+        yield Case(fusions.Composite(steps), x, *weights, precision=draw.one_of("bf16", "bf16", "fp16"))

@@ -87,7 +87,7 @@ class CpuPool(CpuVariant[PoolKernel]):
         banding = Banding.of_pictures(image, kernel.output, Window.covering(pixels, channels), cycles, kernel.vertical)
         planner.add(
             CpuCommand(
-                device.kernel("pool" if kernel.input.dtype == FLOAT32 else f"pool_{kernel.input.dtype}"),
+                device.kernel(f"pool_{kernel.input.dtype}" if kernel.input.dtype.kind in "iu" else "pool"),
                 "PoolArguments",
                 arguments,
                 pieces,

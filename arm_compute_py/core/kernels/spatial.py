@@ -36,5 +36,5 @@ def image_struct(view: View) -> tuple[int, ...]:
 
 
 def image_argument(view: View | None) -> tuple[object, ...]:
-    """C's `Image`, which is the same after an address. With no view, the address is null."""
-    return () if view is None else (view, *image_struct(view))
+    """C's `Image`, which is the same between an address and an item size. With no view, the address is null."""
+    return () if view is None else (view, *image_struct(view), view.dtype.itemsize)

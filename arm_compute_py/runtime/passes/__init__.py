@@ -8,6 +8,7 @@ from arm_compute_py.runtime.passes.copies import elide_copies
 from arm_compute_py.runtime.passes.dataflow import Dataflow
 from arm_compute_py.runtime.passes.epilogues import fuse_epilogues
 from arm_compute_py.runtime.passes.quantized_adds import fuse_quantized_adds
+from arm_compute_py.runtime.passes.rectified import mark_rectified
 from arm_compute_py.runtime.program import Step
 
 
@@ -15,6 +16,6 @@ def optimize(steps: Sequence[Step], external: Sequence[View], *, fuse: bool = Tr
     """`external` has the inputs and outputs, whose memory is the caller's. Unread steps are always dropped."""
     flow = Dataflow(steps, {view.storage for view in external})
     flow.remove_unread()
-    for rewrite in (fuse_epilogues, fuse_chains, fuse_quantized_adds, elide_copies) if fuse else ():
+    for rewrite in (fuse_epilogues, fuse_chains, fuse_quantized_adds, elide_copies, mark_rectified) if fuse else ():
         rewrite(flow)
     return list(flow.steps.values())

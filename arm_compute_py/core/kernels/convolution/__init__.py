@@ -3,15 +3,16 @@
 from arm_compute_py.core.kernels.convolution.composed import COMPOSED_VARIANTS
 from arm_compute_py.core.kernels.convolution.cpu_depthwise import CpuDepthwise, CpuTiledDepthwise
 from arm_compute_py.core.kernels.convolution.cpu_gemm import CpuFoldedGemm, CpuGemm
-from arm_compute_py.core.kernels.convolution.cpu_half import CpuHalfGemm
+from arm_compute_py.core.kernels.convolution.cpu_half import CpuFoldedHalfGemm, CpuHalfGemm
 from arm_compute_py.core.kernels.convolution.cpu_integer import CPU_INTEGER_VARIANTS
+from arm_compute_py.core.kernels.convolution.cpu_sparse import CpuSparseHalfGemm, CpuSparseIntegerGemm
 from arm_compute_py.core.kernels.convolution.cpu_winograd import CpuWinograd
 from arm_compute_py.core.kernels.convolution.integer import IntegerConvolutionKernel
 from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
 
 __all__ = ["ConvolutionKernel", "IntegerConvolutionKernel"]
 
-IntegerConvolutionKernel.variants += CPU_INTEGER_VARIANTS
+IntegerConvolutionKernel.variants += [*CPU_INTEGER_VARIANTS, CpuSparseIntegerGemm("int8")]
 
 ConvolutionKernel.variants += [
     *COMPOSED_VARIANTS,
@@ -19,6 +20,9 @@ ConvolutionKernel.variants += [
     CpuFoldedGemm(),
     CpuHalfGemm("bfloat16"),
     CpuHalfGemm("float16"),
+    CpuFoldedHalfGemm("bfloat16"),
+    CpuFoldedHalfGemm("float16"),
+    CpuSparseHalfGemm("bfloat16"),
     CpuWinograd(tile=2),
     CpuWinograd(tile=4),
     CpuDepthwise(),

@@ -14,6 +14,7 @@ from arm_compute_py.core.window import ceil_div
 
 FLOAT_BYTES = 4
 POINTER_BYTES = 8
+CACHE_LINE = 64
 
 MULTIPLY_ADDS_PER_CYCLE = 2
 LOADS_PER_CYCLE = 2
@@ -47,7 +48,7 @@ def convolution_argument(
     }
 
 
-def product_cycles(rows: int, columns: int, depth: int, width: int, device: CpuDevice) -> float:
+def product_cycles(rows: int, columns: int, depth: float, width: int, device: CpuDevice) -> float:
     """For `multiply_panel` over every panel of that width."""
 
     def panel_cycles(vectors: int) -> float:

@@ -5,6 +5,7 @@ from typing import Any
 
 from arm_compute_py.core.banding import Banding
 from arm_compute_py.core.cpu import CpuCommand, CpuDevice, CpuVariant
+from arm_compute_py.core.data_types import is_bfloat16
 from arm_compute_py.core.kernel import Planner
 from arm_compute_py.core.kernels.convolution import rewrites
 from arm_compute_py.core.kernels.convolution.cpu_common import FLOAT_BYTES, POINTER_BYTES, convolution_argument
@@ -37,7 +38,8 @@ class CpuDepthwise(CpuVariant[ConvolutionKernel]):
     def prepare(self, kernel: Any, planner: Planner[CpuDevice]) -> tuple[str, dict[str, object]]:
         """How the C kernel's name begins, and its arguments."""
         weights = rewrites.pack_panels(kernel.weights.move_axis(0, 1), planner.device.lanes, planner)
-        return "depthwise", convolution_argument(kernel, weights, kernel.groups, planner.device)
+        name = "depthwise_bfloat16" if is_bfloat16(kernel.input.dtype) else "depthwise"
+        return name, convolution_argument(kernel, weights, kernel.groups, planner.device)
 
     def emit(self, kernel: ConvolutionKernel, planner: Planner[CpuDevice]) -> None:
         device = planner.device

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from arm_compute_py.core.banding import Banding
 from arm_compute_py.core.cpu import PIECES_PER_THREAD, PRODUCTS, CpuCommand, CpuDevice, CpuVariant
 from arm_compute_py.core.kernel import Planner
 from arm_compute_py.core.kernels.convolution import rewrites
+from arm_compute_py.core.kernels.convolution.cpu_blocking import Blocking
 from arm_compute_py.core.kernels.convolution.cpu_common import (
-    FLOAT_BYTES,
-    POINTER_BYTES,
     convolution_argument,
     overlapped,
     panel_width,
@@ -19,10 +19,8 @@ from arm_compute_py.core.kernels.convolution.cpu_common import (
 from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
 from arm_compute_py.core.library import declared
 from arm_compute_py.core.view import Constant, View
-from arm_compute_py.core.window import Window, ceil_div, round_up
+from arm_compute_py.core.window import Window, ceil_div
 
-MAX_ROW_BLOCK = 256
-MIN_ROW_BLOCK = 24
 # Setting up one row for one tap, in each panel.
 TAP_CYCLES = 0.5
 # A piece of fewer rows would spend much of its time on fetching the weights again.
@@ -32,28 +30,34 @@ CORE_TO_CORE_COST = 8
 # With less depth or fewer vectors of channels, looking for zeros costs what skipping them saves.
 MIN_SPARSE_DEPTH = 32
 MIN_SPARSE_VECTORS = 3
-MASK_BYTES = 8
+# Of the channels after a ReLU, about this share is not zero somewhere in a tile.
+RECTIFIED_DENSITY = 0.65
 
 
 def gemm_cycles(
-    kernel: ConvolutionKernel, taps: int, words: int, device: CpuDevice, *, steps: int | None = None
+    kernel: ConvolutionKernel,
+    taps: int,
+    words: int,
+    device: CpuDevice,
+    *,
+    steps: float | None = None,
+    width: int | None = None,
 ) -> float:
     """For that many taps of that many words each, which take `steps` multiplies if not one a word."""
-    width = panel_width(kernel.channels, device)
+    width = width or panel_width(kernel.channels, device)
     products = product_cycles(kernel.pixels, kernel.channels, taps * (steps or words), width, device)
     setup = kernel.pixels * taps * ceil_div(kernel.channels, width) * TAP_CYCLES
     return overlapped(kernel.groups * (products + setup), kernel.groups * kernel.channels * taps * words)
 
 
-def _may_skip_zeros(kernel: ConvolutionKernel, device: CpuDevice) -> bool:
+def has_finite_weights(kernel: ConvolutionKernel) -> bool:
     """An infinite weight must still meet the zeros, to give NaN."""
+    return isinstance(storage := kernel.weights.storage, Constant) and storage.is_finite
+
+
+def _may_skip_zeros(kernel: ConvolutionKernel, device: CpuDevice) -> bool:
     is_large = kernel.channels >= MIN_SPARSE_VECTORS * device.lanes and kernel.depth >= MIN_SPARSE_DEPTH
-    return (
-        is_large
-        and kernel.pixels >= declared().SPARSE_ROWS
-        and isinstance(storage := kernel.weights.storage, Constant)
-        and storage.is_finite
-    )
+    return is_large and kernel.pixels >= declared().SPARSE_ROWS and has_finite_weights(kernel)
 
 
 def _sharing(kernel: ConvolutionKernel, skips_zeros: bool, device: CpuDevice) -> tuple[bool, int]:
@@ -74,36 +78,17 @@ def add_gemm(
     weights: View,
     convolution: Callable[[Any], Mapping[str, object]],
     planner: Planner[CpuDevice],
-    block_words: int | None = None,
+    *,
+    skips_zeros: bool = False,
 ) -> None:
-    """`weights` are the packed words, and `convolution` gives the C struct.
-
-    The sums are stored after each `block_words`.
-    """
+    """`weights` are the packed words, and `convolution` gives the C struct."""
     device, (words, width) = planner.device, weights.shape[-2:]
-    # A block of a panel takes an eighth of the L2 cache, and the input under a block of rows up to half.
-    steps = block_words or device.level2_bytes // 8 // (width * FLOAT_BYTES)
-    row_bytes = kernel.vertical.taps * min(kernel.horizontal.taps, kernel.horizontal.stride) * words * FLOAT_BYTES
-    paired_bytes = kernel.taps * words * FLOAT_BYTES if product == "int8_matrix" else 0
-    row_bytes += paired_bytes
-    row_block = min(max(device.level2_bytes // 2 // row_bytes, MIN_ROW_BLOCK), MAX_ROW_BLOCK, kernel.pixels)
-    sparse = declared()
-    row_block = round_up(row_block, sparse.SPARSE_ROWS)
-    skips_zeros = product == "float32" and _may_skip_zeros(kernel, device)
-    column_step = width * sparse.SPARSE_PANELS if skips_zeros else width
-    partial_pitch = column_step if skips_zeros or kernel.taps * words > steps else 0
+    blocking = Blocking(kernel, product, words, width, skips_zeros, device)
     arguments = {
         "convolution": {**convolution(rewrites.single_row(kernel)), "depth": words},
         "product": PRODUCTS.index(product),
-        "input_size": kernel.input.dtype.itemsize,
-        "output_size": kernel.output.dtype.itemsize,
         "weights_group_pitch": weights.strides[0],
-        "panel_width": width,
-        "row_block": row_block,
-        "tap_block": max(steps // words, 1),
-        "depth_block": ceil_div(words, ceil_div(words, steps)),
-        "partial_pitch": partial_pitch,
-        "may_skip_zeros": skips_zeros,
+        **blocking.arguments,
     }
     cycles = gemm_cycles(kernel, kernel.taps, words, device)
     by_columns, pieces_per_thread = _sharing(kernel, skips_zeros, device)
@@ -111,17 +96,11 @@ def add_gemm(
         kernel.groups * kernel.pixels,
         kernel.channels,
         cycles,
-        row_step=sparse.SPARSE_ROWS if skips_zeros else 1,
-        column_step=column_step,
+        row_step=declared().SPARSE_ROWS if blocking.masks_zeros else 1,
+        column_step=blocking.column_step,
         columns_first=by_columns,
         pieces_per_thread=pieces_per_thread,
     )
-    scratch_bytes = row_block * (partial_pitch * FLOAT_BYTES + (kernel.taps + 3) * POINTER_BYTES)
-    scratch_bytes += round_up(row_block, 2) * paired_bytes
-    if skips_zeros:
-        scratch_bytes += (
-            row_block // sparse.SPARSE_ROWS * kernel.taps * ceil_div(words, sparse.SPARSE_BLOCK) * MASK_BYTES
-        )
     whole = Window.covering(kernel.pixels, kernel.channels)
     banding = Banding.of_pictures(
         kernel.input[0], kernel.output[0], whole, cycles, kernel.vertical, weights.storage.nbytes
@@ -132,7 +111,7 @@ def add_gemm(
             "GemmArguments",
             arguments,
             pieces,
-            scratch_bytes,
+            blocking.scratch_bytes,
             in_place=kernel.in_place,
             banding=banding if kernel.groups == 1 else None,
         )
@@ -141,20 +120,23 @@ def add_gemm(
 
 @dataclass(frozen=True)
 class CpuGemm(CpuVariant[ConvolutionKernel]):
-    """Takes every convolution."""
+    """Takes every convolution of float32."""
 
     method = "gemm"
 
+    def accepts(self, kernel: ConvolutionKernel, device: CpuDevice) -> bool:
+        return kernel.is_float32
+
     def cost(self, kernel: ConvolutionKernel, device: CpuDevice) -> float:
-        return gemm_cycles(kernel, kernel.taps, kernel.depth, device)
+        density = RECTIFIED_DENSITY if kernel.is_rectified and _may_skip_zeros(kernel, device) else 1
+        return gemm_cycles(kernel, kernel.taps, kernel.depth, device, steps=kernel.depth * density)
 
     def emit(self, kernel: ConvolutionKernel, planner: Planner[CpuDevice]) -> None:
         device = planner.device
         kernel = rewrites.channels_last(kernel, planner)
         weights = rewrites.pack_panels(kernel.weights, panel_width(kernel.channels, device), planner)
-        add_gemm(
-            kernel, "float32", weights, lambda rows: convolution_argument(rows, weights, kernel.depth, device), planner
-        )
+        arguments = partial(convolution_argument, packed_weights=weights, zeros=kernel.depth, device=device)
+        add_gemm(kernel, "float32", weights, arguments, planner, skips_zeros=_may_skip_zeros(kernel, device))
 
 
 @dataclass(frozen=True)
@@ -164,7 +146,7 @@ class CpuFoldedGemm(CpuVariant[ConvolutionKernel]):
     method = "folded_gemm"
 
     def accepts(self, kernel: ConvolutionKernel, device: CpuDevice) -> bool:
-        return rewrites.can_fold_columns(kernel)
+        return kernel.is_float32 and rewrites.can_fold_columns(kernel)
 
     def cost(self, kernel: ConvolutionKernel, device: CpuDevice) -> float:
         extra_copy = kernel.input.size / 2 if kernel.input.has_adjacent_columns else 0

@@ -14,8 +14,7 @@ from arm_compute_py.core.kernels.convolution.cpu_common import convolution_argum
 from arm_compute_py.core.kernels.convolution.cpu_depthwise import CpuDepthwise, CpuTiledDepthwise
 from arm_compute_py.core.kernels.convolution.cpu_gemm import add_gemm, gemm_cycles
 from arm_compute_py.core.kernels.convolution.integer import IntegerConvolutionKernel, zero_point_corrections
-from arm_compute_py.core.kernels.convolution.words import in_whole_words, pack_words
-from arm_compute_py.core.kernels.elementwise import ElementwiseKernel
+from arm_compute_py.core.kernels.convolution.words import folded_in_words, in_whole_words, pack_words
 from arm_compute_py.core.kernels.expression import Operand, Operation, cast
 from arm_compute_py.core.library import declared
 from arm_compute_py.core.view import View
@@ -25,7 +24,6 @@ INT8, INT16, UINT8 = map(np.dtype, ("int8", "int16", "uint8"))
 CHANNELS_IN_A_STEP = {"int16": 2, "int8": 4, "int8_matrix": 8}
 # A float32 holds any sum of this many products of bytes exactly.
 MAX_FLOAT_TERMS = 2**24 // 255**2
-WHOLE_DEPTH = 2**40
 CONVERSION_CYCLES = 0.06
 
 
@@ -68,6 +66,7 @@ class CpuIntegerGemm(CpuVariant[IntegerConvolutionKernel]):
     """The "int16" product takes everything. The others need weights that fit int8."""
 
     method = "gemm"
+    skips_zeros = False
 
     product: str
 
@@ -108,10 +107,9 @@ class CpuIntegerGemm(CpuVariant[IntegerConvolutionKernel]):
         shift = -kernel.input_zero_point if wanted == INT16 else _shift_between(x.dtype, wanted)
         return Operation("add")(cast(x, wanted), View.filled(shift, x.shape, wanted)), kernel.input_zero_point + shift
 
-    def _multiply(self, kernel: IntegerConvolutionKernel, planner: Planner[CpuDevice]) -> None:
+    def _packed(self, kernel: IntegerConvolutionKernel, planner: Planner[CpuDevice]) -> View:
         device, is_wide = planner.device, self.product == "int16"
-        kernel = rewrites.channels_last(kernel, planner)
-        weights = pack_words(
+        return pack_words(
             f"{self.product} {kernel.packing}",
             kernel.weights,
             lambda source: cast(kernel.centred_weights(source), INT16 if is_wide else INT8),
@@ -120,6 +118,11 @@ class CpuIntegerGemm(CpuVariant[IntegerConvolutionKernel]):
             planner,
             planar_lanes=device.lanes if is_wide and device.int16_weights_are_planar else 0,
         )
+
+    def _multiply(self, kernel: IntegerConvolutionKernel, planner: Planner[CpuDevice]) -> None:
+        device = planner.device
+        kernel = rewrites.channels_last(kernel, planner)
+        weights = self._packed(kernel, planner)
         corrections = zero_point_corrections(kernel, planner)
         arguments = partial(
             _arguments,
@@ -128,12 +131,12 @@ class CpuIntegerGemm(CpuVariant[IntegerConvolutionKernel]):
             device=device,
             corrections=corrections,
         )
-        add_gemm(kernel, self.product, weights, arguments, planner, WHOLE_DEPTH)
+        add_gemm(kernel, self.product, weights, arguments, planner, skips_zeros=self.skips_zeros)
 
 
 @dataclass(frozen=True)
 class CpuFoldedIntegerGemm(CpuIntegerGemm):
-    """For first layers. A step that runs past the filter's row meets weights of zero."""
+    """For first layers."""
 
     method = "folded_gemm"
 
@@ -146,12 +149,9 @@ class CpuFoldedIntegerGemm(CpuIntegerGemm):
 
     def emit(self, kernel: IntegerConvolutionKernel, planner: Planner[CpuDevice]) -> None:
         converted, zero_point = self._converted_input(kernel, planner.device)
-        image = kernel.input
-        if not isinstance(converted, View):
-            image = View.empty(image.shape, converted.dtype, image.order)
-            planner.run(ElementwiseKernel(converted, image))
-        kernel = replace(kernel, input=image, input_zero_point=zero_point)
-        self._multiply(rewrites.fold_columns(kernel, planner, spare=self.multiple - 1), planner)
+        self._multiply(
+            folded_in_words(replace(kernel, input_zero_point=zero_point), converted, self.multiple, planner), planner
+        )
 
 
 class _OfBytes(CpuDepthwise):
@@ -186,7 +186,7 @@ class CpuDotDepthwise(_OfBytes, CpuTiledDepthwise):
     def exists_on(self, device: CpuDevice) -> bool:
         return "int8" in device.products
 
-    def accepts(self, kernel: IntegerConvolutionKernel, device: CpuDevice) -> bool:
+    def accepts(self, kernel: Any, device: CpuDevice) -> bool:
         return kernel.vertical.taps == 3 and kernel.weights_fit_int8 and super().accepts(kernel, device)
 
     def filter_name(self, kernel: Any) -> str:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from arm_compute_py.core.data_types import FLOAT32
 from arm_compute_py.core.kernel import Device, Kernel, Variant
 from arm_compute_py.core.kernels.expression import Operation
 from arm_compute_py.core.kernels.spatial import Slide
@@ -35,6 +36,8 @@ class ConvolutionKernel(Kernel):
     activation: Operation | None = None
     precision: str | None = None
     """Either "fp16" or "bf16" lets a variant round the input and the weights to that, where it is faster."""
+    is_rectified: bool = False
+    """The input comes from a ReLU, and so probably has many zeros. Only estimates of cost may rely on it."""
     methods: tuple[str, ...] = ()
     """If there are any, only variants whose method contains one of these words may run it."""
 
@@ -73,6 +76,10 @@ class ConvolutionKernel(Kernel):
     def is_pointwise(self) -> bool:
         same_pixels = self.input.shape[:4] == self.output.shape[:4]
         return same_pixels and self.vertical.is_identity and self.horizontal.is_identity
+
+    @property
+    def is_float32(self) -> bool:
+        return all(view.dtype == FLOAT32 for view in (self.input, self.output, self.residual) if view)
 
     @property
     def in_place(self) -> list[tuple[View, View]]:

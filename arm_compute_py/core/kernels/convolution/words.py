@@ -1,6 +1,7 @@
 """Narrow operands as the words that dot-product instructions take: a few neighbouring channels each."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,16 @@ def in_whole_words(source: View, converted: Operand, multiple: int, planner: Pla
     planner.run(CopyKernel(View.filled(fill, spare.shape, spare.dtype), spare))
     planner.run(assignment(converted, used))
     return result
+
+
+def folded_in_words(
+    kernel: rewrites.AnyConvolution, converted: Operand, multiple: int, planner: Planner[Any]
+) -> rewrites.AnyConvolution:
+    """With its input `converted` and its columns folded. A word that overruns a filter row meets zero weights."""
+    if not isinstance(image := converted, View):
+        image = View.empty(kernel.input.shape, converted.dtype, kernel.input.order)
+        planner.run(assignment(converted, image))
+    return rewrites.fold_columns(replace(kernel, input=image), planner, spare=multiple - 1)
 
 
 def pack_words(

@@ -1,0 +1,15 @@
+// The next two bfloat16 that are not zero.
+#include "panel.h"
+
+#ifdef HAS_COMPRESS
+
+#define PRODUCT PRODUCT_BFLOAT16
+#define multiply_add vec_dot_bf16
+#define SKIPS_ZEROS
+#define ITEM 2
+#include "tile.h"
+
+void compact_panel_bfloat16(const Panel *panel) { compact_tiles(panel); }
+void multiply_panel_bfloat16_sparse(const Panel *panel) { multiply_tiles(panel); }
+
+#endif
