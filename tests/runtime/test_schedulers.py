@@ -59,7 +59,8 @@ def all_at_once(pieces):
 
 
 @pytest.mark.parametrize("scheduler", [backwards, twice, all_at_once])
-def test_any_order_of_pieces_gives_the_same_bits(expected, scheduler):
+def test_any_order_of_pieces_gives_the_same_bits(expected, scheduler, monkeypatch):
+    monkeypatch.setattr("arm_compute_py.core.cpu.TAKE_OVER_COST", 1)
     counts = []
     network = network_on(threads=2, scheduler=lambda pieces: (counts.append(len(pieces)), scheduler(pieces)))
     counts.clear()

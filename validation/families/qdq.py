@@ -23,7 +23,7 @@ from arm_compute_py.validation.values import values
 
 @values
 def rectified_steps(rng: Generator, shape: Shape, lowest: int) -> Array:
-    return np.minimum(np.abs(rectified(0.6).make(rng, shape)) * 20, 255).astype(int) + lowest
+    return np.asarray(np.minimum(np.abs(rectified(0.6).make(rng, shape)) * 20, 255).astype(int) + lowest)
 
 
 def _quantized_filter_case(draw: Draw, float_case: Case, *, has_zeros: bool = False) -> Case:
