@@ -11,7 +11,7 @@ NATIVE_FOLDERS := $(wildcard neon_kernels cl_kernels arm_compute_py/runtime/nati
 NATIVE_SOURCES := $(shell find $(NATIVE_FOLDERS) -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cl')
 MANIFEST := arm_compute_py/_native/manifest.json
 
-.PHONY: demo race test test-arm wheel-arm fuzz lint format dev clean
+.PHONY: demo race test test-arm test-llama wheel-arm fuzz lint format dev clean
 
 # IMAGE reaches the shell as a variable, so that any file name will do.
 demo: export PICTURE := $(value IMAGE)
@@ -26,6 +26,10 @@ test: $(VENV)/has-test
 
 test-arm: dev
 	PYTHON=$(BIN)/python .ci/emulate-arm $(CPU) $(COMMAND)
+
+test-llama: $(VENV)/has-test
+	$(BIN)/pip install --quiet llama-cpp-python
+	$(BIN)/python -m pytest tests/llm/test_against_llama_cpp.py $(PYTEST_OPTIONS)
 
 wheel-arm: dev
 	wheel=$$(PYTHON=$(BIN)/python .ci/build-arm-wheel) && install -D -m 644 -t dist "$$wheel"

@@ -1,7 +1,7 @@
 """Merging characters into tokens, which `tokenizers` does.
 
 A whole vocabulary takes it up to a second to compile, and more memory than a small model's cache and intermediates
-together. A text can use only the tokens that are spelled somewhere in it, so each gets a model of little more than those.
+together. A text can use only the tokens that are spelled in it, so each gets a model of little more than those.
 """
 
 from abc import ABC, abstractmethod

@@ -3,13 +3,14 @@
 import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, cast
 
 import numpy as np
 
-from arm_compute_py.core.data_types import FLOAT32, INT32, Array
+from arm_compute_py.core.data_types import INT32, Array
 from arm_compute_py.core.errors import Error, naming
+from arm_compute_py.graph.hub import local_file
 from arm_compute_py.graph.importers.gguf import Architecture, Decoder, GgufFile
 from arm_compute_py.graph.network import Network
 from arm_compute_py.graph.nodes import Model
@@ -18,7 +19,7 @@ from arm_compute_py.llm.checks import checked_ids, require_count
 from arm_compute_py.llm.sampling import Sampler
 from arm_compute_py.llm.tokenizer import Tokenizer
 from arm_compute_py.runtime.context import Context
-from arm_compute_py.runtime.plan import Plan
+from arm_compute_py.runtime.layer import Layer
 from arm_compute_py.runtime.tensor import Tensor
 
 DEFAULT_CONTEXT_LENGTH = 8192
@@ -32,7 +33,7 @@ class LanguageModel:
     """A GGUF file of the llama, qwen2 or qwen3 architecture, and one sequence of tokens that it has seen.
 
     Args:
-        path: The file.
+        path: The file, or one on the Hugging Face Hub, as "hf://OWNER/REPOSITORY/FILE".
         target: "cpu" or "opencl". With `threads`, it is shorthand for `context`.
         context_length: The most tokens in a sequence. By default it is the file's, but no more than 8,192.
     """
@@ -52,7 +53,7 @@ class LanguageModel:
             raise Error("target is 'auto', expected 'cpu' or 'opencl' for a language model")
         self.path = path
         with naming(path):
-            self._file = GgufFile(path)
+            self._file = GgufFile(local_file(path, [".gguf"]))
             self.architecture = Architecture.read(self._file)
             trained = self.architecture.context_length
             self.context_length = min(trained, DEFAULT_CONTEXT_LENGTH) if context_length is None else context_length
@@ -64,9 +65,11 @@ class LanguageModel:
             self._network = Network(model, graph.resized_inputs({}), target=target, threads=threads, context=context)
             self.context = self._network.context
             with naming(f"the cache for a context_length of {self.context_length:,}"):
-                self._cache = Tensor.allocate(self._network.inputs["cache"], context=self.context)
-            self._plans: dict[int, Plan] = {}
-            self._plan(1)
+                cache = Tensor.allocate(self._network.inputs["cache"], context=self.context)
+            # Plain arrays take the shortest way to native code.
+            self._cache = cache.data if isinstance(cache.data, np.ndarray) else cache
+            self._runners: dict[int, Layer] = {}
+            self._runner(1)
         self._tokens: list[int] = []
         self._lock = threading.RLock()
 
@@ -91,7 +94,6 @@ class LanguageModel:
         If that fails or is interrupted, the sequence is as it was.
         """
         ids = checked_ids(token_ids, self.vocabulary_size)
-        logits = np.empty(self.vocabulary_size, FLOAT32)
         with self._lock:
             self._require_room(len(ids), len(self._tokens))
             held, done = len(self._tokens), 0
@@ -100,7 +102,7 @@ class LanguageModel:
                 indices = [min(index, len(ids) - 1) for index in range(done, done + length)]
                 rows = self._file.rows(self._embeddings, [ids[index] for index in indices])
                 positions = np.array([held + index for index in indices], INT32)
-                self._plan(length).run([rows, positions, self._cache], [logits])
+                logits = np.asarray(self._runner(length).run(rows, positions, self._cache))
                 done += length
             self._tokens += ids
         return logits
@@ -174,17 +176,16 @@ class LanguageModel:
                 f"(the file allows a context_length of {self.architecture.context_length:,})"
             )
 
-    def _plan(self, length: int) -> Plan:
-        if length not in self._plans:
-            self._plans[length] = self._network.plan([(length, self.architecture.width), (length,), self._cache.shape])
-        return self._plans[length]
+    def _runner(self, length: int) -> Layer:
+        if length not in self._runners:
+            plan = self._network.plan([(length, self.architecture.width), (length,), self._cache.shape])
+            self._runners[length] = Layer(plan, range(len(plan.inputs)))
+        return self._runners[length]
 
 
-def run_lengths(count: int, lengths: Sequence[int] = RUN_LENGTHS) -> list[int]:
+@lru_cache(64)
+def run_lengths(count: int, lengths: tuple[int, ...] = RUN_LENGTHS) -> tuple[int, ...]:
     """The cheapest runs that cover this many tokens. The last may be longer than what is left."""
-    longest, *shorter = lengths
-    whole, rest = divmod(count, longest)
-    if not rest:
-        return [longest] * whole
-    endings = [longest], run_lengths(rest, shorter)
-    return [longest] * whole + min(endings, key=lambda runs: sum(runs) + RUN_OVERHEAD * len(runs))
+    whole, rest = divmod(count, lengths[0])
+    endings = [lengths[:1], run_lengths(rest, lengths[1:])] if rest else [()]
+    return lengths[:1] * whole + min(endings, key=lambda runs: sum(runs) + RUN_OVERHEAD * len(runs))

@@ -15,6 +15,7 @@ import arm_compute_py as acl
 from arm_compute_py.llm import LanguageModel, Sampler
 from arm_compute_py.llm.model import RUN_LENGTHS, run_lengths
 from arm_compute_py.runtime.functions import CachedAttention
+from arm_compute_py.runtime.layer import Layer
 from arm_compute_py.runtime.plan import Plan
 
 # The cache rounds to float16, and products with blocks round their inputs to 8 bits.
@@ -61,8 +62,8 @@ def test_threads_and_earlier_sequences_change_no_bit(path):
 
 
 def test_a_step_is_one_run_of_one_plan(model, monkeypatch):
-    runs, run = [], Plan.run
-    monkeypatch.setattr(Plan, "run", lambda plan, *operands: runs.append(plan) or run(plan, *operands))
+    runs, run = [], Layer.run
+    monkeypatch.setattr(Layer, "run", lambda layer, *operands: runs.append(layer) or run(layer, *operands))
     monkeypatch.setattr(Plan, "__init__", None)
     for token in seeded_tokens(130):
         model.feed([token])

@@ -11,7 +11,7 @@ from pages import FOLLOWED, PAGES, ROOT, blocks
 
 from arm_compute_py.tools.cli import command_names
 
-sys.path.append(str(ROOT / "tests/graph"))
+sys.path.extend(str(ROOT / "tests" / folder) for folder in ("graph", "llm"))
 import stand_ins
 
 # These take minutes, need the reports of two such runs, or fetch a large model.

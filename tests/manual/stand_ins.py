@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import gguf_models
 import ncnn_models as ncnn
 import numpy as np
 import onnx
@@ -77,6 +78,7 @@ def write_models():
     for name, lines in NCNN_MODELS.items():
         Path(name).write_text(text := ncnn.param_text(lines))
         Path(name).with_suffix(".bin").write_bytes(ncnn.seeded_weights(text))
+    gguf_models.Seeded(layers=1).write("model.gguf")
     relu = tflite.layer("RELU", [tflite.fed(normal(1, 224, 224, 3))])
     tflite.save(Path(), relu, signatures=[("serving_default", 0, ["picture"], ["features"])])
 

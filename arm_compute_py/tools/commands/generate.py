@@ -19,7 +19,7 @@ CONTROL_CHARACTER = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help="a .gguf file of the llama, qwen2 or qwen3 architecture")
+    parser.add_argument("model", help="a .gguf file of the llama, qwen2 or qwen3 architecture, or hf://OWNER/REPO/FILE")
     parser.add_argument("prompt", help="the user's message, or - to read it from standard input")
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--system", metavar="TEXT", help="a system message to put before it")
