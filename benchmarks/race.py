@@ -6,46 +6,34 @@ and a side's figure is the median of its best round, from NumPy inputs to NumPy 
 
 import argparse
 import multiprocessing
+import os
 import statistics
-import time
-from collections.abc import Callable
+from collections.abc import Mapping
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from race_engines import OWN_RUNTIMES, Arrays, Entry, Run, arm_compute_py
+from race_engines import AVX2_RUNTIMES, OWN_RUNTIMES, Arrays, Engine, Entry, arm_compute_py
 
 import arm_compute_py as acl
 from arm_compute_py.core.cpu_info import allowed_cores
 from arm_compute_py.graph.importers import read_graph
-from arm_compute_py.tools.timing import seeded_inputs
+from arm_compute_py.tools.timing import Timing, seeded_inputs, time_runs
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
 MINILM_SHAPES = dict.fromkeys(("input_ids", "attention_mask", "token_type_ids"), (1, 128))
-MIN_RUNS = 5
+AVX2_ENVIRONMENT = {"ARM_COMPUTE_ISA": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2"}
 
 Shapes = dict[str, tuple[int, ...]]
 
 
-@dataclass(frozen=True)
-class Round:
-    milliseconds: float
-    outputs: Arrays
+def time_round(engine: Engine, entry: Entry, inputs: Arrays, seconds: float) -> Timing:
+    timing = time_runs(engine(entry), inputs, warmup=2, seconds=seconds)
+    return replace(timing, outputs=dict(timing.outputs))
 
 
-def time_round(engine: Callable[[Entry], Run], entry: Entry, inputs: Arrays, seconds: float) -> Round:
-    run = engine(entry)
-    outputs = dict(run(inputs))
-    durations: list[float] = []
-    end = time.perf_counter() + seconds
-    while (start := time.perf_counter()) < end or len(durations) < MIN_RUNS:
-        run(inputs)
-        durations.append(time.perf_counter() - start)
-    return Round(statistics.median(durations) * 1e3, outputs)
-
-
-def in_own_process(*arguments: object) -> Round:
+def in_own_process(*arguments: object) -> Timing:
     """So that one side's idle threads do not spin beside the other."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(time_round, *arguments).result()
@@ -62,20 +50,50 @@ def largest_difference(ours: Arrays, theirs: Arrays) -> float:
     return float(np.max(differences))
 
 
-def race(name: str, model: Path, shapes: Shapes, options: argparse.Namespace) -> float:
+def random_inputs(model: Path, shapes: Shapes) -> Arrays:
     graph = read_graph(model)
-    network = graph.finalize(input_shapes={key: shape for key, shape in shapes.items() if key in graph.inputs})
-    inputs = seeded_inputs(network.inputs)
-    entry = Entry(model, options.threads, {key: array.shape for key, array in inputs.items()}, list(network.outputs))
-    sides = (arm_compute_py, OWN_RUNTIMES[model.suffix.lower()])
-    rounds = [[in_own_process(side, entry, inputs, options.seconds) for side in sides] for _ in range(options.rounds)]
-    ours, theirs = (min(side, key=lambda found: found.milliseconds) for side in zip(*rounds, strict=True))
-    speedup = theirs.milliseconds / ours.milliseconds
+    return seeded_inputs(graph.resized_inputs({name: shape for name, shape in shapes.items() if name in graph.inputs}))
+
+
+def peer_for(model: Path, options: argparse.Namespace) -> Engine | None:
+    return (AVX2_RUNTIMES if options.avx2 else OWN_RUNTIMES).get(model.suffix.lower())
+
+
+def race(name: str, model: Path, inputs: Arrays, options: argparse.Namespace) -> float:
+    """Prints a line, and gives how many times as fast as the peer we are."""
+    if not (peer := peer_for(model, options)):
+        raise acl.Error(f"{model}: its format's runtime cannot be held to AVX2")
+    if options.avx2:
+        os.environ.update(AVX2_ENVIRONMENT)
+    entry = Entry(model, options.threads, {key: array.shape for key, array in inputs.items()})
+    ours, theirs = [], []
+    for _ in range(options.rounds):
+        ours.append(in_own_process(arm_compute_py, entry, inputs, options.seconds))
+        theirs.append(in_own_process(peer, replace(entry, outputs=list(ours[0].outputs)), inputs, options.seconds))
+    our_time, their_time = (min(timing.statistics["p50"] for timing in side) for side in (ours, theirs))
     print(
-        f"{speedup:5.2f}x  {ours.milliseconds:8.3f} ms, {sides[1].__name__:14} {theirs.milliseconds:8.3f} ms, "
-        f"outputs differ by {largest_difference(ours.outputs, theirs.outputs):.0e}  {name}"
+        f"{their_time / our_time:5.2f}x  {our_time:8.3f} ms, {peer.__name__:14} {their_time:8.3f} ms, "
+        f"outputs differ by {largest_difference(ours[0].outputs, theirs[0].outputs):.0e}  {name}",
+        flush=True,
     )
-    return speedup
+    return their_time / our_time
+
+
+def summary(speedups: Mapping[str, float]) -> str:
+    worst = min(speedups, key=speedups.__getitem__)
+    return f"geometric mean {statistics.geometric_mean(speedups.values()):.2f}x, worst {speedups[worst]:.2f}x ({worst})"
+
+
+def add_race_options(parser: argparse.ArgumentParser, *, rounds: int, seconds: float) -> None:
+    parser.add_argument("--threads", type=int, default=len(allowed_cores()))
+    parser.add_argument("--rounds", type=int, default=rounds)
+    parser.add_argument("--seconds", type=float, default=seconds, help="of each side in each round")
+    parser.add_argument(
+        "--avx2",
+        action="store_true",
+        help="hold both sides to AVX2. ONNX Runtime, LiteRT, ncnn and MNN have no such setting, so the peer is then "
+        "OpenVINO, which reads ONNX and TFLite",
+    )
 
 
 def parse_shape(text: str) -> tuple[str, tuple[int, ...]]:
@@ -93,18 +111,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", type=Path)
     parser.add_argument("--input-shape", action="append", type=parse_shape, default=[], metavar="NAME=1,3,224,224")
-    parser.add_argument("--threads", type=int, default=len(allowed_cores()))
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=0.7, help="of each side in each round")
+    add_race_options(parser, rounds=3, seconds=0.7)
     options = parser.parse_args()
 
     entrants = [(str(model), model, dict(options.input_shape)) for model in options.models]
     entrants = entrants or [(MINILM, fetch(MINILM), MINILM_SHAPES)]
     try:
-        speedups = [race(*entrant, options) for entrant in entrants]
+        speedups = {name: race(name, model, random_inputs(model, shapes), options) for name, model, shapes in entrants}
     except (acl.Error, ModuleNotFoundError) as error:
         parser.exit(1, f"{error}\n")
-    print(f"geometric mean {statistics.geometric_mean(speedups):.2f}x, worst {min(speedups):.2f}x")
+    print(summary(speedups))
 
 
 if __name__ == "__main__":

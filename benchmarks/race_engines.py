@@ -1,6 +1,7 @@
 """The runtimes that race.py can enter. Each takes a model's file, and gives a function from inputs to named outputs."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,10 @@ class Entry:
     model: Path
     threads: int
     shapes: dict[str, tuple[int, ...]]
-    outputs: list[str]
+    outputs: Sequence[str] = ()
+
+
+Engine = Callable[[Entry], Run]
 
 
 def arm_compute_py(entry: Entry) -> Run:
@@ -32,7 +36,48 @@ def onnxruntime(entry: Entry) -> Run:
     options = ort.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = entry.threads, 3
     session = ort.InferenceSession(entry.model, options, providers=["CPUExecutionProvider"])
+    if any(_is_other_size(inlet.shape, entry.shapes[inlet.name]) for inlet in session.get_inputs()):
+        session = ort.InferenceSession(_resized_onnx(entry), options, providers=["CPUExecutionProvider"])
     return lambda inputs: dict(zip(entry.outputs, session.run(entry.outputs, inputs), strict=True))
+
+
+def _is_other_size(declared: Sequence[object], shape: Sequence[int]) -> bool:
+    return any(isinstance(fixed, int) and fixed != extent for fixed, extent in zip(declared, shape, strict=True))
+
+
+def _resized_onnx(entry: Entry) -> bytes:
+    """As if it had been exported for these shapes."""
+    import onnx
+
+    model = onnx.load(entry.model)
+    model.graph.ClearField("value_info")
+    for output in model.graph.output:
+        output.type.tensor_type.ClearField("shape")
+    for inlet in model.graph.input:
+        for axis, extent in zip(inlet.type.tensor_type.shape.dim, entry.shapes.get(inlet.name, ()), strict=False):
+            axis.dim_value = extent
+    return model.SerializeToString()
+
+
+def openvino(entry: Entry) -> Run:
+    sys.modules["openvino_telemetry"] = None  # which would report usage
+    from openvino import Core
+
+    core = Core()
+    model = core.read_model(entry.model)
+    model.reshape({name: list(shape) for name, shape in entry.shapes.items()})
+    settings = {
+        "INFERENCE_NUM_THREADS": entry.threads,
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_PRECISION_HINT": "f32",
+    }
+    request = core.compile_model(model, "CPU", settings).create_infer_request()
+
+    def run(inputs: Arrays) -> Arrays:
+        results = request.infer(inputs, share_inputs=True)
+        return {name: results[name] for name in entry.outputs}
+
+    return run
 
 
 def ncnn(entry: Entry) -> Run:
@@ -79,3 +124,4 @@ def ai_edge_litert(entry: Entry) -> Run:
 
 
 OWN_RUNTIMES = {".onnx": onnxruntime, ".param": ncnn, ".tflite": ai_edge_litert}
+AVX2_RUNTIMES = {".onnx": openvino, ".tflite": openvino}
