@@ -61,9 +61,10 @@ def published() -> Iterator[Entrant]:
 
 def ncnn_graphs() -> Iterator[Entrant]:
     def seeded(source: Path, shape: tuple[int, ...], folder: Path) -> tuple[Path, Arrays]:
-        from ncnn_models import write_model  # here, since it imports ncnn, and each round imports this file
+        from ncnn_models import param_text, write_model  # here, since it imports ncnn, and each round imports this file
 
-        model = write_model(folder, source.read_text())
+        _, counts, *layers = source.read_text().splitlines()
+        model = write_model(folder, param_text(layers[: int(counts.split()[0])]))  # ncnn ignores any others
         return model, random_inputs(
             model, dict.fromkeys(re.findall(r"(?m)^Input +\S+ +0 1 (\S+)", model.read_text()), shape)
         )
