@@ -2,8 +2,50 @@
 #include "softmax.h"
 #include "strided.h"
 
+// A detector has thousands of rows of a few classes. Those are turned, so that each lane takes a row.
+#define MAX_SHORT_ROW 32
+#define TURNED_ROWS 64
+
+INLINE void softmax_down_lanes(float *columns, int64_t count, int64_t lanes, float scale) {
+    vec largest = vec_splat(-INFINITY), total = vec_zero();
+    for (int64_t i = 0; i < count; i++) {
+        const vec scaled = vec_load_up_to(columns + i * TURNED_ROWS, lanes) * scale;
+        vec_store(columns + i * TURNED_ROWS, scaled);
+        largest = vec_at_least(largest, scaled);
+    }
+    for (int64_t i = 0; i < count; i++) {
+        const vec power = vec_exp_of_negative(vec_load(columns + i * TURNED_ROWS) - largest);
+        vec_store(columns + i * TURNED_ROWS, power);
+        total += power;
+    }
+    const vec factor = 1.0f / total;
+    for (int64_t i = 0; i < count; i++)
+        vec_store(columns + i * TURNED_ROWS, vec_load(columns + i * TURNED_ROWS) * factor);
+}
+
+static void softmax_short_rows(const SoftmaxArguments *args, const Window *window, const Frame *frame) {
+    const Space *space = &args->space;
+    const int64_t count = window->column_end;
+    _Alignas(64) float columns[MAX_SHORT_ROW * TURNED_ROWS];
+    const Block turned = {(char *)columns, TURNED_ROWS * sizeof(float), sizeof(float)};
+    for (int64_t row = window->row_begin, rows; row < window->row_end; row += rows) {
+        const Position position = position_of(space, row);
+        rows = min_i64(min_i64(rows_ahead(space, &position), window->row_end - row), TURNED_ROWS);
+        const Block input = block_at(space, &args->input, &position, 0, frame);
+        copy_block(turned, transposed(input), count, rows, sizeof(float));
+        for (int64_t lane = 0; lane < rows; lane += LANES)
+            softmax_down_lanes(columns + lane, count, rows - lane, args->scale);
+        const Block output = block_at(space, &args->output, &position, 0, frame);
+        copy_block(output, transposed(turned), rows, count, sizeof(float));
+    }
+}
+
 EXPORT int32_t acl_softmax(const SoftmaxArguments *args, const Window *window, const Frame *frame) {
     const Space *space = &args->space;
+    if (!args->logarithm && window->column_end <= MAX_SHORT_ROW && space->shape[space->rank - 2] >= LANES) {
+        softmax_short_rows(args, window, frame);
+        return 0;
+    }
     for (int64_t row = window->row_begin; row < window->row_end; row++) {
         const Position position = position_of(space, row);
         float *output = (float *)block_at(space, &args->output, &position, 0, frame).data;

@@ -44,6 +44,8 @@ INLINE Block block_from(Block block, int64_t row, int64_t column) {
     return block;
 }
 
+INLINE Block transposed(Block block) { return (Block){block.data, block.column_stride, block.row_stride}; }
+
 INLINE bool is_contiguous(Block block, int64_t rows, int64_t columns, int64_t item_size) {
     return block.column_stride == item_size && (rows == 1 || block.row_stride == columns * item_size);
 }

@@ -80,10 +80,11 @@ class YoloMaps(Function):
 
     def _decoded(self, program: Program, fields: View, anchors: tuple[tuple[float, float], ...]) -> tuple[View, ...]:
         planes, (rows, columns) = fields.move_axis(1, 0), fields.shape[2:]
-        moves, growth = LOGISTIC(planes[:2]), Operation("exp")(planes[2:4])
+        box = program.contiguous(planes[:OBJECTNESS])  # so that the arithmetic is on whole vectors
+        moves, growth = LOGISTIC(box[:2]), Operation("exp")(box[2:])
         if self.bounded:
             moves = Operation("linear", 2, -0.5)(moves)
-            growth = Operation("square")(Operation("linear", 2)(LOGISTIC(planes[2:4])))
+            growth = Operation("square")(Operation("linear", 2)(LOGISTIC(box[2:])))
         cells = View.adopting(np.indices((rows, columns), np.float32)[::-1, None])
         centres = program.compute(MULTIPLY(ADD(moves, cells), per_plane([1 / columns, 1 / rows], 4)))
         sizes = program.compute(MULTIPLY(growth, View.adopting(np.array(anchors, np.float32).T[:, :, None, None])))

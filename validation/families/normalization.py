@@ -82,5 +82,9 @@ def softmaxes(draw: Draw) -> Iterator[Case]:
             yield Case(layer, Operand(shape, values=draw.one_of(normal(3), with_specials(0.03))), serves=workload)
         for values in (normal(3, 1e4), normal(3, -1e4), normal(1e4), given([0.5, -np.inf, -np.inf]), given([-np.inf])):
             yield Case(kind(), Operand((3, 19), values=values))
+        for classes in (1, 2, 3, 4, 5, 21, 32, 33):
+            values = draw.one_of(normal(3), normal(1e4), with_specials(0.03))
+            yield Case(kind(beta=draw.one_of(1.0, -0.3)), Operand((2, 75, classes), values=values))
+        yield Case(kind(axis=1), (2, 3, 70))
         yield Case(kind(), (2, 32003))
         yield Case(kind(), (0, 5))

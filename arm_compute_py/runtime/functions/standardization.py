@@ -208,7 +208,15 @@ class NormalizationLayer(SpatialFunction):
             sums = _window_sums(program, sums, axis, size)
         area = size ** len(window_axes[self.kind]) if self.is_scaled else 1
         base = Operation("linear", self.alpha / area, self.kappa)(sums)
-        return self.in_layout(program.compute(MULTIPLY(image, Operation("power")(base, View.filled(-self.beta)))))
+        return self.in_layout(program.compute(MULTIPLY(image, _inverse_power(base, self.beta))))
+
+
+def _inverse_power(base: Operand, exponent: float) -> Operand:
+    """The usual exponents take square roots, which are several times as quick as a power."""
+    inverse_root = Operation("rsqrt")(base)
+    if exponent == 0.75:
+        return MULTIPLY(inverse_root, Operation("sqrt")(inverse_root))
+    return inverse_root if exponent == 0.5 else Operation("power")(base, View.filled(-exponent))
 
 
 def _window_sums(program: Program, x: View, axis: int, size: int) -> View:
