@@ -12,19 +12,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-import functions_detection
-import functions_layers
-import functions_tensors
 import numpy as np
 import torch
-from functions_peers import Contender, Entry, normal
+from function_entries import detection, layers, tensors
+from function_entries.entry import Contender, Entry, normal
 from gpu_common import print_heading, print_row
 
 import arm_compute_py as acl
 from arm_compute_py.runtime.functions import ArithmeticAddition
 from arm_compute_py.validation.registry import public_functions
 
-TABLES = (*functions_tensors.TABLES, *functions_layers.TABLES, *functions_detection.TABLES)
+TABLES = (*tensors.TABLES, *layers.TABLES, *detection.TABLES)
 TOLERANCE = 1e-3
 ROUNDS = 7
 ROUND_SECONDS = 0.002

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import arm_compute_py as acl
-from arm_compute_py.graph.head_forms import COCO_ANCHORS
+from arm_compute_py.graph.detection.forms import COCO_ANCHORS
 from arm_compute_py.runtime.functions import Copy
 
 HEIGHT, WIDTH = 64, 96

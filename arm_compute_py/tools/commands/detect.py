@@ -9,8 +9,8 @@ from pathlib import Path
 
 from arm_compute_py.core.errors import Error
 from arm_compute_py.graph.detection import DEFAULT_LIMIT, DEFAULT_OVERLAP, DEFAULT_THRESHOLD, Detection, detect
+from arm_compute_py.graph.detection.forms import FORMS
 from arm_compute_py.graph.graph import read_array
-from arm_compute_py.graph.head_forms import FORMS
 from arm_compute_py.graph.samples import PICTURE_SUFFIXES
 from arm_compute_py.tools.drawing import draw_detections, save_picture
 from arm_compute_py.tools.labels import read_labels

@@ -13,8 +13,8 @@ from arm_compute_py.core.progress import progress_bar
 from arm_compute_py.tools.options import add_json_option, positive_integer, whole_number
 from arm_compute_py.tools.printing import print_json, printable
 from arm_compute_py.validation import Report, Settings, compare_reports, validate
-from arm_compute_py.validation.comparison import SLOWDOWN_FACTOR
 from arm_compute_py.validation.registry import MODES
+from arm_compute_py.validation.regressions import SLOWDOWN_FACTOR
 from arm_compute_py.validation.report import Result
 from arm_compute_py.validation.suite import TIMEOUT_SECONDS
 

@@ -7,7 +7,7 @@ import numpy as np
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernels.expression import Operand, Operation
 from arm_compute_py.core.view import View
-from arm_compute_py.graph.heads import LOGISTIC, Selection, YoloMaps
+from arm_compute_py.graph.detection.heads import LOGISTIC, Selection, YoloMaps
 from arm_compute_py.graph.importers.ncnn.builder import Builder, Translation
 from arm_compute_py.graph.importers.ncnn.param import UNSET, NcnnLayer
 from arm_compute_py.runtime import functions

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 import torch
 import torch.nn.functional as nn
-from functions_peers import RNG, Entry, Onnx, normal, uniform
 
 from arm_compute_py.core.data_types import Array
 from arm_compute_py.runtime import functions as f
+from function_entries.entry import RNG, Entry, Onnx, normal, uniform
 
 Composed = partial(Entry, composed=True)
 OVERLAP = 0.5

@@ -9,7 +9,7 @@ import numpy as np
 from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.window import ceil_div
-from arm_compute_py.graph.heads import DecodedBoxes, Selection, YoloMaps
+from arm_compute_py.graph.detection.heads import DecodedBoxes, Selection, YoloMaps
 from arm_compute_py.runtime.context import Context
 from arm_compute_py.runtime.functions import DetectionOutputLayer, SoftmaxLayer
 

@@ -9,8 +9,8 @@ import numpy as np
 from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.errors import Error, require_choice, require_instance
 from arm_compute_py.core.narrow import NarrowType
-from arm_compute_py.graph.head_forms import FORMS, Head
-from arm_compute_py.graph.heads import Selection
+from arm_compute_py.graph.detection.forms import FORMS, Head
+from arm_compute_py.graph.detection.heads import Selection
 from arm_compute_py.graph.network import Network
 from arm_compute_py.graph.preprocess import Preprocess, open_picture
 from arm_compute_py.runtime.functions.boxes import checked_overlap

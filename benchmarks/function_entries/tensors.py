@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 import torch
 import torch.nn.functional as nn
-from functions_peers import RNG, Entry, Onnx, integers, normal, uniform
 from onnx import TensorProto
 
 import arm_compute_py as acl
 from arm_compute_py.runtime import functions as f
+from function_entries.entry import RNG, Entry, Onnx, integers, normal, uniform
 
 Streaming = partial(Entry, streams=True)
 

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 import torch
 import torch.nn.functional as nn
-from functions_peers import Entry, Onnx, integers, normal, uniform
-from functions_tensors import picture_shape
 
 import arm_compute_py as acl
 from arm_compute_py.runtime import functions as f
+from function_entries.entry import Entry, Onnx, integers, normal, uniform
+from function_entries.tensors import picture_shape
 
 Planar = partial(Entry, planar=True)
 PADS = [1, 1, 1, 1]
