@@ -135,7 +135,6 @@ class CpuCommand(Command):
         return views_in([self.arguments, self.in_place])
 
 
-@dataclass(frozen=True)
 class CpuVariant(Variant[KernelT, CpuDevice]):
     """Costs are in cycles of one core."""
 

@@ -130,7 +130,10 @@ class Planner(Protocol[DeviceT_co]):
 
 @dataclass(frozen=True)
 class Variant(ABC, Generic[KernelT, DeviceT]):
-    """One way to run a family's kernels. Its fields are the parameters that a tuner may set."""
+    """One way to run a family's kernels. Its fields are the parameters that a tuner may set.
+
+    A subclass that adds none is not decorated as a dataclass again, which would only slow the import.
+    """
 
     target: ClassVar[str]
     method: ClassVar[str]

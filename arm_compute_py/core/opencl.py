@@ -81,7 +81,6 @@ class Launch(Command):
     """Otherwise the work-group shrinks to what the device allows this kernel."""
 
 
-@dataclass(frozen=True)
 class OpenClVariant(Variant[KernelT, OpenClDevice]):
     """Costs are in microseconds."""
 

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, cast
 
 import numpy as np
 
+from arm_compute_py.core.collector import collector_paused
 from arm_compute_py.core.data_types import DataType, data_type
 from arm_compute_py.core.errors import Error, naming, out_of_memory, require_instance
 from arm_compute_py.core.quantization import QuantizationInfo
@@ -121,6 +122,7 @@ class Function(ABC):
         except MemoryError as error:
             raise out_of_memory(error) from error
 
+    @collector_paused()
     def _configure(self, inputs: Sequence[Any], context: Context) -> Layer:
         positions = [index for index, operand in enumerate(inputs) if isinstance(operand, TensorInfo)]
         views = [

@@ -55,7 +55,6 @@ def _heads_argument(view: View | None) -> tuple[object, ...]:
     return () if view is None else (view, *view.strides[:3])
 
 
-@dataclass(frozen=True)
 class CpuAttention(CpuVariant[AttentionKernel]):
     method = "attention"
 
@@ -98,7 +97,6 @@ class CpuAttention(CpuVariant[AttentionKernel]):
         planner.add(CpuCommand(device.kernel("attention"), "AttentionArguments", arguments, pieces, scratch_bytes))
 
 
-@dataclass(frozen=True)
 class ClAttention(OpenClVariant[AttentionKernel]):
     """Two matrix products round a softmax. The scores pass through device memory."""
 

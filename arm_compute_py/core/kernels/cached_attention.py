@@ -56,7 +56,6 @@ class CachedAttentionKernel(Kernel):
         return View.empty((1, heads, min(wanted, MAX_PARTS, self.cache.shape[0]), depth + 2))
 
 
-@dataclass(frozen=True)
 class CpuCachedAttention(CpuVariant[CachedAttentionKernel]):
     method = "cached_attention"
 

@@ -27,7 +27,6 @@ class ComplexProductKernel(Kernel):
     output: View
 
 
-@dataclass(frozen=True)
 class CpuComplexProduct(Variant[ComplexProductKernel, Any]):
     target = "cpu"
     method = "pairs"

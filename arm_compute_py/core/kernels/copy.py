@@ -44,7 +44,6 @@ def _with_long_rows(source: View, output: View) -> tuple[View, View]:
     return source.move_axis(-3, -2), output.move_axis(-3, -2)
 
 
-@dataclass(frozen=True)
 class CpuCopy(CpuVariant[CopyKernel]):
     method = "copy"
 
@@ -62,7 +61,6 @@ class CpuCopy(CpuVariant[CopyKernel]):
         planner.add(CpuCommand(planner.device.kernel("copy"), "CopyArguments", arguments, pieces))
 
 
-@dataclass(frozen=True)
 class ClCopy(FlatVariant[CopyKernel]):
     method = "copy"
 
@@ -70,7 +68,6 @@ class ClCopy(FlatVariant[CopyKernel]):
         planner.add(chain_launch(kernel.input, kernel.output, self.group))
 
 
-@dataclass(frozen=True)
 class ClTranspose(OpenClVariant[CopyKernel]):
     """Through tiles in local memory, where the two sides are adjacent along different axes."""
 

@@ -34,7 +34,6 @@ class DynamicQuantizationKernel(Kernel):
         return ceil_div(self.input.size, length), length
 
 
-@dataclass(frozen=True)
 class CpuDynamicQuantization(CpuVariant[DynamicQuantizationKernel]):
     method = "dynamic_quantization"
 
@@ -54,7 +53,6 @@ class CpuDynamicQuantization(CpuVariant[DynamicQuantizationKernel]):
             planner.add(CpuCommand(device.kernel(name), "DynamicQuantizationArguments", arguments, pieces))
 
 
-@dataclass(frozen=True)
 class ClDynamicQuantization(OpenClVariant[DynamicQuantizationKernel]):
     method = "dynamic_quantization"
 

@@ -70,7 +70,6 @@ def _operand_indices(step: Expression, values: list[Operand]) -> list[int]:
     return indices + indices[:1] * missing
 
 
-@dataclass(frozen=True)
 class CpuElementwise(CpuVariant[ElementwiseKernel]):
     method = "elementwise"
 
@@ -107,7 +106,6 @@ class CpuElementwise(CpuVariant[ElementwiseKernel]):
         )
 
 
-@dataclass(frozen=True)
 class CpuByteTable(CpuVariant[ElementwiseKernel]):
     """A chain from one tensor of bytes to another runs once, on all 256, and is then looked up."""
 
@@ -161,7 +159,6 @@ def _banding(source: View, output: View, cycles: float) -> Banding | None:
     return Banding(source, output, Window.covering(*output.shape), cycles) if output.shape[:-1] == (1,) else None
 
 
-@dataclass(frozen=True)
 class ClElementwise(FlatVariant[ElementwiseKernel]):
     method = "elementwise"
 

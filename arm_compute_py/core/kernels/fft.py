@@ -131,7 +131,6 @@ def _complex_constant(values: Array) -> View:
     return View.adopting(np.stack([values.real, values.imag], axis=-1).astype(np.float32))
 
 
-@dataclass(frozen=True)
 class CpuFft(CpuVariant[FftKernel]):
     method = "fft"
 
@@ -159,7 +158,6 @@ class CpuFft(CpuVariant[FftKernel]):
         planner.add(CpuCommand(device.kernel("fft"), "FftArguments", arguments, pieces, scratch_bytes))
 
 
-@dataclass(frozen=True)
 class ClFft(FlatVariant[FftKernel]):
     method = "fft"
 

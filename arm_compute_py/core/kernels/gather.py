@@ -141,7 +141,6 @@ def _gather_walk(kernel: GatherKernel) -> tuple[list[View], _Lookup]:
     return views, _Lookup.of(kernel.table, kernel.indices, kernel.strict)
 
 
-@dataclass(frozen=True)
 class CpuGather(CpuVariant[GatherKernel]):
     method = "gather"
 
@@ -153,7 +152,6 @@ class CpuGather(CpuVariant[GatherKernel]):
         planner.add(_cpu_command(device.kernel("gather"), views, lookup, pieces, span=span))
 
 
-@dataclass(frozen=True)
 class CpuScatter(CpuVariant[ScatterKernel]):
     """One worker takes all the updates that can meet."""
 
@@ -187,7 +185,6 @@ def _strided(*views: View) -> list[Argument]:
     return [argument for view in views for argument in (view, view.strides)]
 
 
-@dataclass(frozen=True)
 class ClGather(FlatVariant[GatherKernel]):
     method = "gather"
 
@@ -212,7 +209,6 @@ class ClGather(FlatVariant[GatherKernel]):
         planner.add(Launch(program, "gather", arguments, (count,), self.group))
 
 
-@dataclass(frozen=True)
 class ClScatter(FlatVariant[ScatterKernel]):
     """Chains the updates of each place together, so that one item applies them in order."""
 

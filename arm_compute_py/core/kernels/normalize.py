@@ -79,7 +79,6 @@ def _add_cl_rows(
     planner.add(team_launch(program, name, arguments, rows, team, in_place=[(values, output)]))
 
 
-@dataclass(frozen=True)
 class CpuSoftmax(CpuVariant[SoftmaxKernel]):
     method = "softmax"
 
@@ -91,7 +90,6 @@ class CpuSoftmax(CpuVariant[SoftmaxKernel]):
         _add_cpu_rows(planner, "softmax", output, values, 12, {"scale": kernel.scale, "logarithm": kernel.logarithm})
 
 
-@dataclass(frozen=True)
 class ClSoftmax(OpenClVariant[SoftmaxKernel]):
     method = "softmax"
 
@@ -100,7 +98,6 @@ class ClSoftmax(OpenClVariant[SoftmaxKernel]):
         _add_cl_rows(planner, "softmax", output, values, [float(kernel.scale), kernel.logarithm, kernel.masks])
 
 
-@dataclass(frozen=True)
 class CpuNormalize(CpuVariant[NormalizeKernel]):
     method = "normalize"
 
@@ -117,7 +114,6 @@ class CpuNormalize(CpuVariant[NormalizeKernel]):
         _add_cpu_rows(planner, "normalize", output, values, 6, arguments)
 
 
-@dataclass(frozen=True)
 class ClNormalize(OpenClVariant[NormalizeKernel]):
     method = "normalize"
 

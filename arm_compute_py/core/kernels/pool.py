@@ -64,7 +64,6 @@ class PoolKernel(Kernel):
         return np.asarray(np.outer(*counts).clip(min=1))
 
 
-@dataclass(frozen=True)
 class CpuPool(CpuVariant[PoolKernel]):
     method = "pool"
 
@@ -96,7 +95,6 @@ class CpuPool(CpuVariant[PoolKernel]):
         )
 
 
-@dataclass(frozen=True)
 class ClPool(FlatVariant[PoolKernel]):
     method = "pool"
 
@@ -104,7 +102,6 @@ class ClPool(FlatVariant[PoolKernel]):
         planner.add(_pool_launch(kernel, planner, self.group, side=1))
 
 
-@dataclass(frozen=True)
 class ClTeamPool(OpenClVariant[PoolKernel]):
     """A team of items shares each window, for large windows with few outputs."""
 

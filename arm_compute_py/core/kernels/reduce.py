@@ -76,7 +76,6 @@ def _pieces(first: View, length: int, device: CpuDevice, *, by_lanes: bool) -> l
     return device.split(first.size // columns, columns, cycles, column_step=4 * device.lanes if by_lanes else 1)
 
 
-@dataclass(frozen=True)
 class CpuReduce(CpuVariant[ReduceKernel]):
     method = "reduce"
 
@@ -113,7 +112,6 @@ class CpuReduce(CpuVariant[ReduceKernel]):
         planner.run(CopyKernel(output, kernel.output))
 
 
-@dataclass(frozen=True)
 class CpuScan(CpuVariant[ScanKernel]):
     method = "scan"
 
@@ -132,7 +130,6 @@ class CpuScan(CpuVariant[ScanKernel]):
         planner.add(CpuCommand(planner.device.kernel("scan"), "ScanArguments", arguments, pieces))
 
 
-@dataclass(frozen=True)
 class ClReduce(OpenClVariant[ReduceKernel]):
     method = "reduce"
 
@@ -155,7 +152,6 @@ class ClReduce(OpenClVariant[ReduceKernel]):
         planner.add(team_launch(program, "reduce", arguments, output.size, team))
 
 
-@dataclass(frozen=True)
 class ClScan(FlatVariant[ScanKernel]):
     method = "scan"
 

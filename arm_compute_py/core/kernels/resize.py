@@ -72,7 +72,6 @@ def _has_dense_rows(image: View) -> bool:
     return image[0, 0].is_contiguous
 
 
-@dataclass(frozen=True)
 class CpuResizePixels(CpuVariant[ResizeKernel]):
     """Each vector holds channels of one pixel."""
 
@@ -103,7 +102,6 @@ class CpuResizePixels(CpuVariant[ResizeKernel]):
         planner.add(CpuCommand(device.kernel(self.method), "ResizeArguments", arguments, pieces, scratch))
 
 
-@dataclass(frozen=True)
 class CpuResizeElements(CpuResizePixels):
     """For pixels that would not fill a vector: each holds neighbouring elements of a row."""
 
@@ -136,7 +134,6 @@ def _program(dtype: DataType) -> str:
     return source("resize.cl", TYPE=name, ROUNDED="" if dtype == FLOAT32 else f"convert_{name}_sat_rte")
 
 
-@dataclass(frozen=True)
 class ClResize(FlatVariant[ResizeKernel]):
     method = "resize"
 
@@ -147,7 +144,6 @@ class ClResize(FlatVariant[ResizeKernel]):
         planner.add(Launch(_program(image.dtype), "resize", arguments, (output.size,), self.group))
 
 
-@dataclass(frozen=True)
 class CpuPreprocess(CpuVariant[PreprocessKernel]):
     method = "preprocess"
 
@@ -173,7 +169,6 @@ class CpuPreprocess(CpuVariant[PreprocessKernel]):
         planner.add(CpuCommand(device.kernel("preprocess"), "PreprocessArguments", arguments, pieces, scratch))
 
 
-@dataclass(frozen=True)
 class ClPreprocess(FlatVariant[PreprocessKernel]):
     method = "preprocess"
 

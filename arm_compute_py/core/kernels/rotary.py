@@ -27,7 +27,6 @@ class RotaryKernel(Kernel):
     """Otherwise a pair has a member in each half of the row."""
 
 
-@dataclass(frozen=True)
 class CpuRotary(CpuVariant[RotaryKernel]):
     method = "rotary"
 
@@ -42,7 +41,6 @@ class CpuRotary(CpuVariant[RotaryKernel]):
         planner.add(CpuCommand(planner.device.kernel("rotary"), "RotaryArguments", arguments, pieces))
 
 
-@dataclass(frozen=True)
 class ClRotary(OpenClVariant[RotaryKernel]):
     """An elementwise chain for each member of the pair."""
 

@@ -102,7 +102,6 @@ def _cpu_arguments(kernel: SampleKernel, image: View, planner: Planner[CpuDevice
     }
 
 
-@dataclass(frozen=True)
 class CpuSample(CpuVariant[SampleKernel]):
     """Each vector holds channels of one pixel."""
 
@@ -120,7 +119,6 @@ class CpuSample(CpuVariant[SampleKernel]):
         planner.add(CpuCommand(device.kernel("sample"), "SampleArguments", arguments, pieces, scratch, kernel.failure))
 
 
-@dataclass(frozen=True)
 class CpuSamplePoints(CpuVariant[SampleKernel]):
     """For pixels of few channels, in any layout: each vector holds points of a grid."""
 
@@ -141,7 +139,6 @@ class CpuSamplePoints(CpuVariant[SampleKernel]):
         planner.add(CpuCommand(device.kernel("sample_points"), "SampleArguments", arguments, pieces))
 
 
-@dataclass(frozen=True)
 class ClSample(FlatVariant[SampleKernel]):
     method = "sample"
 
@@ -153,7 +150,6 @@ class ClSample(FlatVariant[SampleKernel]):
         planner.add(Launch(source("sample.cl"), "sample", arguments, (output.size,), self.group))
 
 
-@dataclass(frozen=True)
 class CpuPoolIndices(CpuVariant[PoolIndicesKernel]):
     method = "pool_indices"
 
@@ -174,7 +170,6 @@ class CpuPoolIndices(CpuVariant[PoolIndicesKernel]):
         planner.add(CpuCommand(device.kernel("pool_indices"), "PoolIndicesArguments", arguments, pieces))
 
 
-@dataclass(frozen=True)
 class ClPoolIndices(FlatVariant[PoolIndicesKernel]):
     method = "pool_indices"
 

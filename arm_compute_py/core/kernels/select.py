@@ -96,7 +96,6 @@ class CollectKernel(Kernel):
         }
 
 
-@dataclass(frozen=True)
 class CpuSuppress(CpuVariant[SuppressKernel]):
     method = "suppress"
 
@@ -118,7 +117,6 @@ class CpuSuppress(CpuVariant[SuppressKernel]):
         planner.add(CpuCommand(device.kernel("suppress"), "SuppressArguments", arguments, pieces, scratch))
 
 
-@dataclass(frozen=True)
 class CpuCollect(CpuVariant[CollectKernel]):
     method = "collect"
 
@@ -135,7 +133,6 @@ def _group_size(device: OpenClDevice) -> int:
     return max(size for size in (1, 8, 64) if device.fits((size,)))
 
 
-@dataclass(frozen=True)
 class ClSuppress(OpenClVariant[SuppressKernel]):
     method = "suppress"
 
@@ -149,7 +146,6 @@ class ClSuppress(OpenClVariant[SuppressKernel]):
         planner.add(Launch(source("select.cl"), "suppress", arguments, votes.shape, (group,), group_is_fixed=True))
 
 
-@dataclass(frozen=True)
 class ClCollect(OpenClVariant[CollectKernel]):
     method = "collect"
 

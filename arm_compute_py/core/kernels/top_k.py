@@ -40,7 +40,6 @@ def lists_argument(view: View) -> tuple[View, tuple[int, ...]]:
     return view, view.strides[:3]
 
 
-@dataclass(frozen=True)
 class CpuTopK(CpuVariant[TopKKernel]):
     method = "top_k"
 
@@ -66,7 +65,6 @@ class CpuTopK(CpuVariant[TopKKernel]):
         planner.add(CpuCommand(device.kernel("top_k"), "TopKArguments", arguments, pieces, scratch))
 
 
-@dataclass(frozen=True)
 class ClTopK(FlatVariant[TopKKernel]):
     method = "top_k"
     fan_in = 8

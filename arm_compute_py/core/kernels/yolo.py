@@ -32,7 +32,6 @@ class YoloDecodeKernel(Kernel):
         return self.head.shape[-1] // self.anchors.shape[0] - YOLO_BOX_FIELDS
 
 
-@dataclass(frozen=True)
 class CpuYoloDecode(CpuVariant[YoloDecodeKernel]):
     method = "yolo_decode"
 
@@ -49,7 +48,6 @@ class CpuYoloDecode(CpuVariant[YoloDecodeKernel]):
         planner.add(CpuCommand(planner.device.kernel("yolo_decode"), "YoloDecodeArguments", arguments, pieces))
 
 
-@dataclass(frozen=True)
 class ClYoloDecode(FlatVariant[YoloDecodeKernel]):
     method = "yolo_decode"
 

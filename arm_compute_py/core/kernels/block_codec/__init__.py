@@ -41,7 +41,6 @@ def _add_cpu_command(planner: Planner[CpuDevice], name: str, count: int, cycles:
     planner.add(CpuCommand(planner.device.kernel(name), "CodecArguments", views, pieces))
 
 
-@dataclass(frozen=True)
 class CpuDecode(CpuVariant[DecodeKernel]):
     method = "decode"
 
@@ -51,7 +50,6 @@ class CpuDecode(CpuVariant[DecodeKernel]):
         _add_cpu_command(planner, "decode_blocks", count, DECODE_CYCLES * size, layout=layout, **views)
 
 
-@dataclass(frozen=True)
 class CpuEncode(CpuVariant[EncodeKernel]):
     method = "encode"
 
@@ -62,7 +60,6 @@ class CpuEncode(CpuVariant[EncodeKernel]):
         _add_cpu_command(planner, "encode_blocks", size // kernel.format.length, cycles, **views)
 
 
-@dataclass(frozen=True)
 class ClDecode(FlatVariant[DecodeKernel]):
     """An item for each group. One program serves every format."""
 
@@ -79,7 +76,6 @@ class ClDecode(FlatVariant[DecodeKernel]):
         planner.add(Launch(source("codec_decode.cl"), "decode_blocks", arguments, (groups,), self.group))
 
 
-@dataclass(frozen=True)
 class ClEncode(FlatVariant[EncodeKernel]):
     """An item for each block. One program serves every format."""
 

@@ -86,7 +86,6 @@ class ClStrips(OpenClVariant[BlockProductKernel]):
         return None
 
 
-@dataclass(frozen=True)
 class ClSlicedStrips(ClStrips):
     """A work-group shares out the depth, so that a product of few rows still fills a large GPU."""
 

@@ -69,7 +69,6 @@ def _estimate(kernel: ConvolutionKernel, products_per_read: int, waits: int, dev
     return rearranging + cl_costs.launch(busy, waits * READ_LATENCY, product.floats, device)
 
 
-@dataclass(frozen=True)
 class ClDepthwise(FlatVariant[ConvolutionKernel]):
     """Any filter, tap by tap."""
 

@@ -128,7 +128,6 @@ class ClIntegerGemm(FlatVariant[IntegerConvolutionKernel]):
         planner.add(Launch(program, "integer_gemm", arguments, (items,), self.group, in_place=kernel.in_place))
 
 
-@dataclass(frozen=True)
 class ClIntegerDepthwise(FlatVariant[IntegerConvolutionKernel]):
     """A lane for each output channel, which suits narrow groups."""
 

@@ -97,7 +97,6 @@ class ClRegisterGemm(FlatVariant[ConvolutionKernel]):
         return self.rows or rows, self.parts or parts
 
 
-@dataclass(frozen=True)
 class ClTextureGemm(ClRegisterGemm):
     """The same, with constant weights read as an image."""
 

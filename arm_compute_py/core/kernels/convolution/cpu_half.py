@@ -60,7 +60,6 @@ class CpuHalfGemm(CpuVariant[ConvolutionKernel]):
         return cast(x, data_type(self.product))
 
 
-@dataclass(frozen=True)
 class CpuFoldedHalfGemm(CpuHalfGemm):
     """For first layers."""
 

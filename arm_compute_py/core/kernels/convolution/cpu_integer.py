@@ -134,7 +134,6 @@ class CpuIntegerGemm(CpuVariant[IntegerConvolutionKernel]):
         add_gemm(kernel, self.product, weights, arguments, planner, skips_zeros=self.skips_zeros)
 
 
-@dataclass(frozen=True)
 class CpuFoldedIntegerGemm(CpuIntegerGemm):
     """For first layers."""
 

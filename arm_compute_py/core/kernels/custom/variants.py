@@ -18,7 +18,6 @@ from arm_compute_py.core.opencl import Argument, Buffer, Launch, OpenClDevice, O
 from arm_compute_py.core.view import View
 
 
-@dataclass(frozen=True)
 class CpuCustom(CpuVariant[CustomKernel]):
     method = "c"
 
@@ -87,7 +86,6 @@ class ClCustom(OpenClVariant[CustomKernel]):
         ]
 
 
-@dataclass(frozen=True)
 class CpuPython(CpuVariant[CustomKernel]):
     method = "python"
 
@@ -98,7 +96,6 @@ class CpuPython(CpuVariant[CustomKernel]):
         _emit_python(kernel, planner, "c")
 
 
-@dataclass(frozen=True)
 class ClPython(OpenClVariant[CustomKernel]):
     method = "python"
 

@@ -1,5 +1,6 @@
 """The base of the importers' Functions, and what their `lower` methods share."""
 
+import inspect
 import threading
 from collections.abc import Sequence
 from dataclasses import Field, dataclass, fields, replace
@@ -63,7 +64,11 @@ def own_fields(kind: type[Operator]) -> tuple[Field[Any], ...]:
     """Those that are not every Function's."""
     with _making_dataclasses:
         for base in reversed(kind.__mro__):
-            if issubclass(base, Operator) and "__dataclass_fields__" not in vars(base):
+            if (
+                issubclass(base, Operator)
+                and inspect.get_annotations(base)
+                and "__dataclass_fields__" not in vars(base)
+            ):
                 dataclass(frozen=True, kw_only=True)(base)
     return fields(kind)[len(fields(Function)) :]
 
