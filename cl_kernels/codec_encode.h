@@ -48,9 +48,10 @@ INLINE float extent_of(GLOBAL const Layout *layout, GLOBAL const float *x, Range
         return size;
     if (range.high < -range.low)
         return range.low;
-    while (*x != size && *x != -size)
-        x++;
-    return *x;
+    int first = 0;
+    while (first + 1 < layout->group_length && x[first] != size && x[first] != -size)
+        first++;
+    return x[first];
 }
 
 // Returns the unit as float16 has it.

@@ -13,6 +13,7 @@ format, `view.info.shape` counts numbers, and `view.as_bytes()` is what kernels 
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -81,3 +82,8 @@ def counting_numbers(shape: tuple[int, ...], dtype: DataType) -> tuple[int, ...]
     """The shape of the tensor that an array holds."""
     found = block_format(dtype) if dtype.names and shape else None
     return (*shape[:-1], shape[-1] * found.length) if found else shape
+
+
+def describe_array(array: Any) -> str:
+    """For a message: the type and shape of the tensor in anything that has an array's `dtype` and `shape`."""
+    return f"{type_label(array.dtype)}{counting_numbers(array.shape, array.dtype)}"

@@ -7,6 +7,7 @@ from typing import Any, Self, Unpack
 
 import numpy as np
 
+from arm_compute_py.core.block_formats import counting_numbers, type_label
 from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.errors import Error, require_choice, require_instance
 from arm_compute_py.core.tensor_info import Shape, TensorInfo
@@ -110,12 +111,13 @@ class StreamingNetwork(Network):
         info = self._fed[name]
         if not info.is_static:
             raise Error(f"state {name!r} is {info}: fix its shape with input_shapes=, or give reset() its first value")
-        return np.full(info.static_shape, info.quantization.zero_points[0] if info.quantization else 0, info.dtype)
+        return np.full(info.stored_shape, info.quantization.zero_points[0] if info.quantization else 0, info.dtype)
 
     def _require_fit(self, name: str, value: Any) -> None:
         info = self._fed[name]
-        if value.dtype != info.dtype or not info.admits(value.shape):
-            raise Error(f"state {name!r} would become {value.dtype}{value.shape}, expected {info}")
+        shape = counting_numbers(value.shape, value.dtype) if isinstance(value, np.ndarray) else value.shape
+        if value.dtype != info.dtype or not info.admits(shape):
+            raise Error(f"state {name!r} would become {type_label(value.dtype)}{shape}, expected {info}")
 
 
 def _next(name: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arm_compute_py.core.block_formats import counting_numbers, type_label
+from arm_compute_py.core.block_formats import describe_array
 from arm_compute_py.core.cpu_info import require_memory
 from arm_compute_py.core.data_types import Array, DataType, contiguous_array
 from arm_compute_py.core.errors import Error, naming, out_of_memory
@@ -182,12 +182,8 @@ def _is_on_device(tensor: Tensor, port: _Port) -> bool:
 def _checked(operand: Array | Tensor | None, port: _Port) -> Data:
     data = operand.data if isinstance(operand, Tensor) else operand
     if data is None or data.shape != port.shape or data.dtype != port.dtype:
-        raise Error(f"{port.name} is {None if data is None else _described(data)}, expected {_described(port)}")
+        raise Error(f"{port.name} is {None if data is None else describe_array(data)}, expected {describe_array(port)}")
     return data
-
-
-def _described(data: Data | _Port) -> str:
-    return f"{type_label(data.dtype)}{counting_numbers(data.shape, data.dtype)}"
 
 
 def _check_quantization(operand: Tensor, port: _Port) -> None:

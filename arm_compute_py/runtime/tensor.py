@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from arm_compute_py.core.block_formats import counting_numbers
+from arm_compute_py.core.block_formats import counting_numbers, describe_array
 from arm_compute_py.core.data_types import Array, DataType, is_bfloat16
 from arm_compute_py.core.errors import Error, out_of_memory, require_instance
 from arm_compute_py.core.quantization import QuantizationInfo
@@ -59,8 +59,7 @@ class Tensor:
             raise Error(f"index {key!r} would make a copy, expected integers and slices")
         if self.info.quantization and self.info.quantization.per_channel:
             raise Error("a tensor with a scale for each channel has no sub-tensors")
-        reaches_last_axis = indices[-1:] != (...,) and (Ellipsis in indices or len(indices) >= len(self.shape))
-        if self.dtype.names and reaches_last_axis and indices[-1] != slice(None):
+        if self.dtype.names and _cuts_last_axis(indices, len(self.shape)):
             raise Error(f"index {key!r} cuts the rows of {self.info}, expected whole rows of blocks")
         try:
             # The ellipsis keeps a single element a view.
@@ -101,7 +100,7 @@ class Tensor:
     def copy_from(self, array: ArrayLike) -> None:
         source = host_array(array, "the array")
         if (source.shape, source.dtype) != (self.data.shape, self.dtype):
-            raise Error(f"the array is {source.dtype}{source.shape}, expected {self.info}")
+            raise Error(f"the array is {describe_array(source)}, expected {self.info}")
         if isinstance(self.data, DeviceArray):
             self.data.write(source)
         elif not self.data.flags.writeable:
@@ -132,6 +131,12 @@ class Tensor:
 
     def __repr__(self) -> str:
         return f"<Tensor {self.info}>"
+
+
+def _cuts_last_axis(indices: tuple[Any, ...], rank: int) -> bool:
+    given = [index for index in indices if index is not Ellipsis]
+    reaches_it = len(given) >= rank or Ellipsis in indices[:-1]
+    return reaches_it and given[-1:] != [slice(None)]
 
 
 def as_operand(value: Any, name: str = "an operand") -> Array | Tensor | None:

@@ -9,7 +9,7 @@ from arm_compute_py.core.tensor_info import TensorInfo
 
 def sample_input(info: TensorInfo) -> Array:
     """Data that any layer should take: floats in [0, 1), and zeros for wide integers, which may be indices."""
-    rng, shape = np.random.default_rng(0), info.static_shape
+    rng, shape = np.random.default_rng(0), info.stored_shape
     if info.dtype.kind == "f":
         return np.asarray(rng.random(shape, np.float32), info.dtype)
     if info.dtype.itemsize == 1:
