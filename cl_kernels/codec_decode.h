@@ -43,8 +43,9 @@ INLINE void decode_entries(GLOBAL const Layout *layout, GLOBAL const Byte *block
                            GLOBAL float *numbers, int entry_length) {
     GLOBAL const Byte *codebook = (GLOBAL const Byte *)(layout + 1);
     Byte levels[RUN];
-    UNROLL for (int entry = 0; entry < RUN / entry_length; entry++) {
-        const int code = read_field(&layout->codes, block, run * (RUN / entry_length) + entry);
+    const int entries = RUN / entry_length;
+    UNROLL for (int entry = 0; entry < entries; entry++) {
+        const int code = read_field(&layout->codes, block, run * entries + entry);
         UNROLL for (int i = 0; i < entry_length; i++) levels[entry * entry_length + i] =
             codebook[code * entry_length + i];
     }

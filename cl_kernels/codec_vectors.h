@@ -42,10 +42,10 @@ INLINE vec vec_quotient(vec a, vec b) {
 
 INLINE float quotient(float a, float b) { return vec_quotient((vec)(a), (vec)(b)).x; }
 
-INLINE float from_half(ushort bits) { return vload_half(0, (const half *)&bits); }
+INLINE float from_half(ushort bits) { return vload_half(0, (const __private half *)&bits); }
 
 INLINE ushort to_half(float value) {
     ushort bits;
-    vstore_half_rte(value, 0, (half *)&bits);
+    vstore_half_rte(value, 0, (__private half *)&bits);
     return bits;
 }

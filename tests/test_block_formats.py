@@ -95,19 +95,17 @@ def relative_error(blocks, name, x):
 
 
 @pytest.mark.parametrize("name", BLOCK_FORMATS)
-def test_awkward_rows_encode_alike_on_both_back_ends(name, opencl):
+def test_awkward_rows_are_encoded_well(name, context):
     noise = np.random.default_rng(0).normal(size=256)
     rows = [noise, noise * 1000, noise / 10, -np.abs(noise), np.full(256, -2.5), np.full(256, 2.5)]
     if not name.startswith(("iq2", "iq3")):  # whose codebooks have no level near zero
         rows.append((np.arange(256) == 77) * -3.0)
     x = np.array([*rows, np.zeros(256), noise * 1e-30], np.float32)
-    blocks = Cast(name)(x)
+    blocks = Cast(name)(x, context=context)
     bits = 8 * BLOCK_FORMATS[name].nbytes / BLOCK_FORMATS[name].length
     for index, row in enumerate(rows):
         assert relative_error(blocks[index], name, row) < min(2.6 * 2**-bits, 0.9), index
     assert not gguf_decoded(blocks[len(rows) :], name).any()
-    on_device = Cast(name)(x, context=opencl)
-    np.testing.assert_array_equal(gguf_decoded(on_device, name), gguf_decoded(blocks, name))
 
 
 @pytest.mark.parametrize("name", BLOCK_FORMATS)

@@ -52,14 +52,16 @@ def _read_text(path: Path) -> str:
 
 def _rows(text: str) -> Iterator[tuple[int, str, str]]:
     """Each one's line, and its operator and parameters in lower case without spaces."""
-    reader = csv.reader(io.StringIO(text), skipinitialspace=True)
+    # Where a comma is the decimal point, spreadsheets put semicolons between the cells.
+    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     tidied = (["".join(cell.split()).lower() for cell in cells] for cells in reader)
     rows = (cells for cells in tidied if any(cells))
     try:
         if (header := next(rows, None)) is None:
             return
         if not (names := next((pair for pair in COLUMN_NAMES if set(pair) <= set(header)), None)):
-            raise Error(f"the header is {','.join(header)!r:.80}, expected the columns op and params between commas")
+            raise Error(f"the header is {','.join(header)!r:.80}, expected the columns op and params")
         operator, parameters = map(header.index, names)
         for cells in rows:
             if len(cells) <= max(operator, parameters) or any(cells[len(header) :]):
@@ -74,7 +76,7 @@ def _rows(text: str) -> Iterator[tuple[int, str, str]]:
 
 def _case(operator: str, text: str) -> Row:
     name = operator.upper()
-    if not name.isidentifier():
+    if not (name.isascii() and name.isidentifier()):
         raise Error(f"op is {operator!r:.60}, expected the name of an operator, such as GET_ROWS")
     try:
         if name not in OPERATORS:
