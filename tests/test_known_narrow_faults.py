@@ -90,3 +90,12 @@ def test_padding_holds_the_zero_point(options, groups):
     for context in contexts_for_each_method(options):
         result = layer(x, weights, np.int32([-200, -10, 0, 70, 500]), context=context)
         np.testing.assert_array_equal(result.numpy(), np.broadcast_to([-17, 2, 3, 10, 53], x.shape))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_bias_that_only_just_fits_an_int32_does_not_wrap(sign, context):
+    x = acl.Tensor(np.full((1, 1, 1, 64), 255, np.uint8), quantization=Q(1.0, 0))
+    weights = acl.Tensor(np.full((2, 1, 1, 64), 127 * sign, np.int8), quantization=Q([2.0**-25, 2.0**-15]))
+    layer = functions.ConvolutionLayer(output_quantization=Q(1.0, 128))
+    y = layer.configure(x.info, weights, np.int32([sign * (2**31 - 1000), 0]), context=context).run(x)
+    assert y.numpy().ravel().tolist() == [128 + 64 * sign, 128 + 63 * sign]

@@ -56,9 +56,17 @@ def _integer_convolution(kernel: ConvolutionKernel) -> IntegerConvolutionKernel 
     bias = kernel.bias and _integer_bias(kernel.bias, scales)
     if kernel.bias and not bias:
         return None
+    filters = weights.view
+    if (
+        bias
+        and bias.is_constant
+        and filters.is_constant
+        and np.abs(bias.value, dtype=float).max(initial=0) > MAX_BIAS_STEPS
+    ):
+        filters, bias, scales = _without_overflow(filters.value, parameters[1], bias.value, scales)
     return IntegerConvolutionKernel(
         x.view,
-        weights.view,
+        filters,
         kernel.output,
         kernel.vertical,
         kernel.horizontal,
@@ -66,6 +74,23 @@ def _integer_convolution(kernel: ConvolutionKernel) -> IntegerConvolutionKernel 
         input_zero_point=x.type.zero_point,
         multipliers=View.adopting(scales),
     ).with_weights_zero_points(zero_points)
+
+
+def _without_overflow(weights: Array, zero_points: Array, bias: Array, scales: Array) -> tuple[View, View, Array]:
+    """A channel whose sum could wrap counts in steps of twice the size. Its bias dwarfs what its weights lose.
+
+    Quantizers give a channel of vanishing weights a scale at which its bias only just fits an int32.
+    """
+    middles = zero_points[..., None, None, None]
+    centred = weights - middles.astype(float)
+    reach = np.abs(bias, dtype=float) + 255 * np.abs(centred).sum(axis=(2, 3, 4))
+    factors = np.where(reach >= 2**31, 2, 1)
+    coarser = (np.rint(centred / factors[..., None, None, None]) + middles).astype(weights.dtype)
+    return (
+        View.adopting(coarser),
+        View.adopting(np.rint(bias / factors).astype(bias.dtype)),
+        scales * factors.astype(scales.dtype),
+    )
 
 
 def _integer_bias(bias: View, scales: Array) -> View | None:
