@@ -14,7 +14,7 @@ from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.core.tensor_info import Shape
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime import passes
-from arm_compute_py.runtime.backend import Data, DeviceArray, Footprint
+from arm_compute_py.runtime.backend import Data, DeviceArray, Footprint, Listing
 from arm_compute_py.runtime.context import Context
 from arm_compute_py.runtime.interchange import shared_array
 from arm_compute_py.runtime.planner import CommandPlanner
@@ -81,7 +81,11 @@ class Plan:
         plan._link()
         return plan
 
-    def _link(self) -> None:
+    def listing(self) -> Listing:
+        """Its commands, and where their tensors lie. A plan does not keep them, so they are planned again."""
+        return copy.copy(self)._link()
+
+    def _link(self) -> Listing:
         planner = CommandPlanner(self.context)
         for planner.layer, kernel in self.steps:
             with naming(f"layer {planner.layer!r}"):
@@ -90,6 +94,7 @@ class Plan:
         self.arena_bytes = planner.arena_bytes
         self.direct_call = None if self._truncated else self._executable.direct_call(*self._ends)
         self.choices = [Choice(entry.layer, entry.variant) for entry in planner.entries]
+        return planner.listing
 
     def run(
         self, inputs: Sequence[Any], out: Sequence[Any] | None = None, seconds: list[float] | None = None

@@ -101,7 +101,8 @@ class CommandPlanner:
         )
         operand_bytes = sum(storage.nbytes for storage in {*inputs, *outputs})
         self._check_limit(self._weight_bytes + self.arena_bytes, operand_bytes)
-        executable = backend.link(Listing(self.entries, inputs, outputs, offsets, self.arena_bytes))
+        self.listing = Listing(self.entries, inputs, outputs, offsets, self.arena_bytes)
+        executable = backend.link(self.listing)
         return StatusChecked(executable, self._failures) if self._failures else executable
 
     def _pack_now(self, source: View, result: View, write: Callable[[Planner[Any], View, View], None]) -> Resident:

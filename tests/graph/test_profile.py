@@ -1,6 +1,7 @@
 """`acl.profile` and its command. What they count is checked, and never how fast anything is."""
 
 import json
+from html.parser import HTMLParser
 
 import pytest
 from onnx_models import make_model, node, normal, save
@@ -72,3 +73,39 @@ def test_the_command_prints_a_table_json_and_a_trace(arm_compute, tmp_path):
     assert "conv\\x1b[2J + [red]" in printed
     assert "GOP/s in int8" in printed
     assert "is the model itself" in arm_compute("profile", model, "--trace", model).stderr
+
+
+def test_the_memory_plan_is_the_arena_that_runs(tmp_path):
+    network = acl.load(write_model(tmp_path), context=acl.Context(threads=1, variants="gemm"))
+    memory = acl.profile(network, normal(1, 16, 10, 10), runs=1).memory
+    [features] = [block for block in memory.blocks if block.bytes == 4 * 32 * 10 * 10]
+    choices = network.plan().choices
+    assert (features.layer, choices[features.last_command].layer) == (NAME, "pool")
+    assert max(block.offset + block.bytes for block in memory.blocks) == network.plan().arena_bytes
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.attributes, self.texts = [], [], []
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.attributes += attributes
+
+    def handle_data(self, text):
+        self.texts.append(text)
+
+
+@pytest.mark.parametrize(("operator", "charts"), [("MatMul", 3), ("Add", 2)])
+def test_the_page_stands_alone_and_names_stay_text(operator, charts, arm_compute, tmp_path):
+    name = '</title></svg><script>alert("&amp;")</script><img src=x>'
+    nodes = [node(operator, "x w", "a", name=f"{name}\x1b"), node("Softmax", "a")]
+    model = save(make_model(nodes, {"x": (32, 32)}, {"w": normal(32, 32)}), tmp_path)
+    assert arm_compute("profile", model, "--runs", 1, "--html", tmp_path / "page.html").returncode == 0
+    page = Page(tmp_path / "page.html")
+    assert (page.tags.count("svg"), {"script", "img", "link"} & set(page.tags)) == (charts, set())
+    assert rf"{name}\x1b" in page.texts
+    links = {value for key, value in page.attributes if key in ("href", "src")}
+    assert links == {f"#{value}" for key, value in page.attributes if key == "id"} == {"#layer-0", "#layer-1"}

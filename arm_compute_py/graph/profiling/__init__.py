@@ -16,6 +16,7 @@ from arm_compute_py.core.kernels.convolution import ConvolutionKernel
 from arm_compute_py.graph.network import Network
 from arm_compute_py.graph.profiling import work
 from arm_compute_py.graph.profiling.limits import Limits
+from arm_compute_py.graph.profiling.memory_plan import MemoryPlan
 from arm_compute_py.runtime.plan import Plan
 
 WARMUP_RUNS = 2
@@ -50,6 +51,14 @@ class Profile:
     bytes_per_second: dict[int, float]
     """The bandwidth limit, by the bytes in play."""
     layers: list[LayerProfile]
+    memory: MemoryPlan | None
+    """Of the plan with the largest arena, where there are several."""
+
+    def save_html(self, path: str | os.PathLike[str], title: str = "Profile") -> None:
+        """One page with the timeline, the roofline, the memory plan and the layers. It needs no other file."""
+        from arm_compute_py.graph.profiling.page import page  # here, since it imports this module
+
+        write_atomically(path, page(self, title))
 
     def save_trace(self, path: str | os.PathLike[str]) -> None:
         """The layers end to end, in the Trace Event format that Perfetto and chrome://tracing open."""
@@ -68,8 +77,8 @@ def profile(network: Network, inputs: Any, *, runs: int = DEFAULT_RUNS) -> Profi
     if not isinstance(runs, int) or runs < 1:
         raise Error(f"runs is {runs!r}, expected at least 1")
     limits = Limits(network.context)
-    layers = []
-    for plan, operands in network.prepare_all(inputs):
+    layers, prepared = [], network.prepare_all(inputs)
+    for plan, operands in prepared:
         timings: list[list[float]] = [[] for _ in range(WARMUP_RUNS + runs)]
         for seconds in timings:
             plan.run(operands, None, seconds)
@@ -78,7 +87,9 @@ def profile(network: Network, inputs: Any, *, runs: int = DEFAULT_RUNS) -> Profi
             layers.append(_layer_profile(plan, kernels, commands, float(medians[commands].sum()), limits))
     total = sum(layer.milliseconds for layer in layers)
     bandwidths = dict(sorted(limits.bandwidth.items()))
-    return Profile(str(network.context.backend), runs, total, limits.compute, bandwidths, layers)
+    largest = max((plan for plan, _ in prepared), key=lambda plan: plan.arena_bytes, default=None)
+    memory = MemoryPlan.of(largest) if largest else None
+    return Profile(str(network.context.backend), runs, total, limits.compute, bandwidths, layers, memory)
 
 
 def _rows(plan: Plan) -> Iterator[tuple[list[Kernel], list[int]]]:

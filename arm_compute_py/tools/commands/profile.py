@@ -21,7 +21,7 @@ from arm_compute_py.tools.timing import seeded_inputs
 
 # Longer names and lists of variants, as those of chains are, lose their middles. The JSON has them whole.
 CELL_WIDTH = 56
-EXAMPLES = ("model.onnx photo.jpg --preprocess imagenet --top 10", "model.onnx --precision bf16 --trace trace.json")
+EXAMPLES = ("model.onnx photo.jpg --preprocess imagenet --top 10", "model.onnx --precision bf16 --html profile.html")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,18 +33,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--top", type=positive_integer, metavar="K", help="print only the slowest layers")
     parser.add_argument("--trace", metavar="FILE", help="also write a Chrome trace, for Perfetto or chrome://tracing")
+    parser.add_argument("--html", metavar="FILE", help="also write a page with the timeline, roofline and memory plan")
     add_json_option(parser)
 
 
 def execute(arguments: argparse.Namespace) -> None:
     network = network_from(arguments, arguments.precision)
-    if arguments.trace and is_same_file(arguments.trace, arguments.model):
-        raise Error(f"{arguments.trace}: is the model itself, expected another file to write")
+    for path in filter(None, (arguments.trace, arguments.html)):
+        if is_same_file(path, arguments.model):
+            raise Error(f"{path}: is the model itself, expected another file to write")
     inputs = read_inputs(arguments.inputs, network.inputs, preprocess_from(arguments))
     inputs |= seeded_inputs({name: info for name, info in network.inputs.items() if name not in inputs})
     report = profile(network, inputs, runs=arguments.runs)
     if arguments.trace:
         report.save_trace(arguments.trace)
+    if arguments.html:
+        report.save_html(arguments.html, arguments.model)
     if arguments.json:
         print_json(asdict(report))
     else:
