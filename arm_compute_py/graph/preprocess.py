@@ -185,7 +185,7 @@ def open_picture(picture: Any) -> Any:
     try:
         # Given a name, Pillow maps an uncompressed TIFF into memory, and garbles one that is turned.
         with nullcontext() if isinstance(picture, pillow.Image) else Path(picture).open("rb") as file:
-            opened = picture if file is None else pillow.open(file)
+            opened: Any = picture if file is None else pillow.open(file)
             is_deep = opened.mode.startswith("I;16") or (opened.mode == "I" and opened.format in ("PNG", "PPM"))
             upright = import_extra("PIL.ImageOps", "pictures").exif_transpose(opened)
     except pillow.UnidentifiedImageError as error:

@@ -19,11 +19,15 @@ NORMALIZATION = ("scale", "mean", "std")
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     add_model_argument(parser)
+    add_context_options(parser, targets="cpu, opencl, or auto for the faster")
+    add_loading_options(parser)
+
+
+def add_loading_options(parser: argparse._ActionsContainer) -> None:
     add_input_shape_option(parser)
     parser.add_argument(
         "--output", action="append", metavar="NAME", help="any tensor, instead of the model's outputs; may be repeated"
     )
-    add_context_options(parser, targets="cpu, opencl, or auto for the faster")
     parser.add_argument("--tuner-file", metavar="FILE", help="for tuning results (default: one in the cache folder)")
 
 
@@ -34,7 +38,7 @@ def add_model_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_input_shape_option(parser: argparse.ArgumentParser) -> None:
+def add_input_shape_option(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--input-shape",
         type=_named_shape,
@@ -45,7 +49,7 @@ def add_input_shape_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_precision_option(parser: argparse.ArgumentParser, scope: str) -> None:
+def add_precision_option(parser: argparse._ActionsContainer, scope: str) -> None:
     parser.add_argument("--precision", choices=[name for name in PRECISIONS if name], help=scope)
 
 

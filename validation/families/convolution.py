@@ -30,8 +30,9 @@ from arm_compute_py.validation.values import Values, normal, values, with_specia
 WORKLOADS = {DepthwiseConvolutionLayer: "DepthwiseConvolution", DeconvolutionLayer: "TransposeConvolution2d"}
 
 
-def _mixed(pixels: Array, tap: Array, groups: int) -> Array:
+def mixed(pixels: Array, tap: Array, groups: int) -> Array:
     """NHWC pixels times one tap's (output channel, input channel of its group) weights."""
+    pixels, tap = np.ascontiguousarray(pixels), np.ascontiguousarray(tap)  # which a real layer needs, to be quick
     by_group = pixels.reshape(*pixels.shape[:3], groups, tap.shape[1])
     products = np.einsum("nhwgi,goi->nhwgo", by_group, tap.reshape(groups, -1, tap.shape[1]))
     return np.asarray(products).reshape(*pixels.shape[:3], len(tap))
@@ -48,7 +49,7 @@ def convolution(layer: FilterFunction, x: Array, weights: Array, bias: Array | N
     rows, columns = (sweep(layer, axis, image.shape[axis + 1], filters.shape[axis + 1]) for axis in (0, 1))
     groups = image.shape[3] // filters.shape[3]
     taps = zip(np.ndindex(filters.shape[1:3]), under_each_tap(image, rows, columns, 0), strict=True)
-    sums = np.sum([_mixed(pixels, filters[:, y, x], groups) for (y, x), pixels in taps], axis=0)
+    sums = np.sum([mixed(pixels, filters[:, y, x], groups) for (y, x), pixels in taps], axis=0)
     return _finished(layer, sums, bias, filters)
 
 
@@ -75,7 +76,7 @@ def transposed_convolution(layer: DeconvolutionLayer, x: Array, weights: Array, 
     columns, width, kept_columns = _reached(layer, 1, image.shape[2], filters.shape[2])
     sums = np.zeros((len(image), height, width, len(filters)))
     for row, column in np.ndindex(filters.shape[1:3]):
-        sums[:, rows[row], columns[column]] += _mixed(image, filters[:, row, column], layer.groups)
+        sums[:, rows[row], columns[column]] += mixed(image, filters[:, row, column], layer.groups)
     return _finished(layer, sums[:, kept_rows, kept_columns], bias, filters)
 
 

@@ -1,6 +1,6 @@
 """Quantization with scales and zero points that are tensors."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import fields
 
 import numpy as np
@@ -28,11 +28,13 @@ def _nearest(steps: Array) -> Array:
 
 
 @reference(DynamicQuantizationLayer)
-def dynamic_quantization(layer: object, x: Array) -> tuple[Array, Array, Array]:
+def dynamic_quantization(
+    layer: object, x: Array, *, nearest: Callable[[Array], Array] = _nearest
+) -> tuple[Array, Array, Array]:
     lowest, highest = x.min(initial=0), x.max(initial=0)
     scale = (highest - lowest) / 255 or 1.0
-    zero_point = _nearest(-lowest / scale)
-    return np.clip(_nearest(x / scale) + zero_point, 0, 255).astype(np.uint8), np.array(scale), zero_point.astype("u1")
+    zero_point = nearest(-lowest / scale)
+    return np.clip(nearest(x / scale) + zero_point, 0, 255).astype(np.uint8), np.array(scale), zero_point.astype("u1")
 
 
 @reference(DynamicMatMul)

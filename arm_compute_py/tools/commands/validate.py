@@ -1,6 +1,7 @@
-"""Check every Function on this machine against its float64 reference.
+"""Check every Function on this machine, or each layer of a model, against its float64 reference.
 
-Each case runs with every kernel variant that accepts it. The exit status is 1 if any fails.
+Each case runs with every kernel variant that accepts it. A model's layers run alone, fused, and as the planned network,
+and the first that diverges is named. The exit status is 1 if anything fails.
 """
 
 import argparse
@@ -10,6 +11,8 @@ from dataclasses import fields
 from pathlib import Path
 
 from arm_compute_py.core.progress import progress_bar
+from arm_compute_py.tools.model_check import check_model
+from arm_compute_py.tools.model_options import add_input_arguments, add_loading_options, add_precision_option
 from arm_compute_py.tools.options import add_json_option, positive_integer, whole_number
 from arm_compute_py.tools.printing import print_json, printable
 from arm_compute_py.validation import Report, Settings, compare_reports, validate
@@ -18,10 +21,24 @@ from arm_compute_py.validation.regressions import SLOWDOWN_FACTOR
 from arm_compute_py.validation.report import Result
 from arm_compute_py.validation.suite import TIMEOUT_SECONDS
 
-EXAMPLES = ("", "--target opencl --filter Convolution --report board.json", "--compare old.json new.json")
+EXAMPLES = (
+    "",
+    "--target opencl --filter Convolution --report board.json",
+    "--compare old.json new.json",
+    "model.onnx photo.jpg --preprocess imagenet --target opencl",
+    "model.tflite --precision fp16 --json",
+)
+MODEL_OPTIONS = ("input_shape", "output", "tuner_file", "precision")
+CASE_OPTIONS = ("mode", "ggml_cases", "filters", "skips", "sample", "timeout", "junit", "resume", "compare", "slowdown")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", nargs="?", help="check its layers instead of the cases, on random inputs unless given")
+    add_input_arguments(parser)
+    model = parser.add_argument_group("a model", "It also takes --target, --threads, --seed, --report and --json.")
+    add_loading_options(model)
+    add_precision_option(model, "for convolutions and matrix products")
+
     add = parser.add_argument_group("cases").add_argument
     add("--mode", choices=MODES, help="how many cases (default: %(default)s)")
     add("--ggml-cases", metavar="FILE", help="check the rows of a CSV table of ggml's operators instead")
@@ -33,7 +50,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("running").add_argument
     add("--target", help="cpu, opencl, or opencl:DEVICE (default: %(default)s)")
     add("--instruction-set", metavar="NAME", help="of the CPU's kernels (default: the best)")
-    add("--threads", type=positive_integer, metavar="N", help="CPU threads to compare with one (default: %(default)s)")
+    add(
+        "--threads",
+        type=positive_integer,
+        metavar="N",
+        help=f"CPU threads to compare with one (default: {Settings.threads}), or to run a model on",
+    )
     add("--timeout", type=float, metavar="SECONDS", help="after which a case has hung (default: %(default)g)")
     add("--in-process", action="store_true", help="start no worker process, as suits a debugger or an emulator")
 
@@ -44,11 +66,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--compare", nargs=2, type=Path, metavar=("OLD", "NEW"), help="run nothing, and list what got worse")
     add("--slowdown", type=float, metavar="FACTOR", help="that --compare lists (default: %(default)g)")
     add_json_option(parser)
-    defaults: dict[str, object] = vars(Settings()) | {"filters": [], "skips": []}
-    parser.set_defaults(**defaults, timeout=TIMEOUT_SECONDS, slowdown=SLOWDOWN_FACTOR)
+    defaults: dict[str, object] = vars(Settings()) | {"filters": [], "skips": [], "threads": None}
+    parser.set_defaults(**defaults, timeout=TIMEOUT_SECONDS, slowdown=SLOWDOWN_FACTOR, parser=parser)
 
 
 def execute(arguments: argparse.Namespace) -> int:
+    for name in CASE_OPTIONS if arguments.model else MODEL_OPTIONS:
+        if getattr(arguments, name) != arguments.parser.get_default(name):
+            option = "--" + name.replace("_", "-").removesuffix("s" if name in ("filters", "skips") else "")
+            arguments.parser.error(
+                f"{option} {'is for the cases, not a model' if arguments.model else 'needs a model'}"
+            )
+    if arguments.model:
+        return check_model(arguments)
+    arguments.threads = arguments.threads or Settings.threads
     return _compare(arguments) if arguments.compare else _run(arguments)
 
 
