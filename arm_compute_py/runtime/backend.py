@@ -126,8 +126,8 @@ class Backend(ABC):
     def allocate(self, nbytes: int) -> object:
         """A block of aligned memory."""
 
-    def allocate_weights(self, nbytes: int) -> object:
-        """The `memory` of a `Resident`."""
+    def allocate_weights(self, nbytes: int, source_type: DataType) -> object:
+        """The `memory` of a `Resident`, which is packed from weights of that type."""
         return self.allocate(nbytes)
 
     @abstractmethod

@@ -107,7 +107,7 @@ class CommandPlanner:
 
     def _pack_now(self, source: View, result: View, write: Callable[[Planner[Any], View, View], None]) -> Resident:
         nbytes = result.storage.nbytes
-        packed = Resident(nbytes, self._context.backend.allocate_weights(nbytes))
+        packed = Resident(nbytes, self._context.backend.allocate_weights(nbytes, source.dtype))
         if isinstance(source.storage, Resident):
             packed.earlier_stage = source.storage
         packer = CommandPlanner(self._context, packs_constants=False)

@@ -4,8 +4,10 @@ import ctypes
 import mmap
 import os
 import platform
+import re
 import struct
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -196,3 +198,29 @@ def test_freeing_weights_spares_their_neighbours_on_large_pages(monkeypatch, pag
     del blocks[1:]
     assert (blocks[0] == 7).all()
     assert (view == 7).all()
+
+
+def advice_at(address):
+    """Whether Linux has been told to use huge pages there ("hg"), or not to ("nh")."""
+    for start, end, flags in re.findall(r"(?ms)^(\w+)-(\w+) .*?^VmFlags:(.*?)$", Path("/proc/self/smaps").read_text()):
+        if int(start, 16) <= address < int(end, 16):
+            return {"hg", "nh"} & set(flags.split())
+    raise AssertionError("the address is not mapped")
+
+
+@linux_only
+@pytest.mark.parametrize(("huge_seconds", "advice"), [(0.5, "hg"), (9, "nh")])
+def test_weights_do_not_wait_for_huge_pages_that_are_slow_to_come(monkeypatch, huge_seconds, advice):
+    probe = memory.allocate(memory.HUGE_PAGE)
+    if not advice_at(probe.ctypes.data):
+        pytest.skip("the system has no huge pages")
+    monkeypatch.setattr(memory, "_seconds_for_small_pages", lambda: 1)
+    monkeypatch.setattr(memory, "_seconds_to_touch", lambda pages, offset: huge_seconds)
+    slabs = memory.PromptSlabAllocator()
+    first = slabs.allocate(3 * memory.HUGE_PAGE + 100)
+    first.fill(7)
+    assert advice_at(first.ctypes.data + memory.HUGE_PAGE) == {advice}
+    second = slabs.allocate(memory.HUGE_PAGE)
+    assert advice_at(first.ctypes.data + memory.HUGE_PAGE) == {"hg"}
+    assert advice_at(second[-1:].ctypes.data) == {advice}
+    assert (first == 7).all()

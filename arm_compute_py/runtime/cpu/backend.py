@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from arm_compute_py.core.cpu import CpuCommand, CpuDevice
 from arm_compute_py.core.cpu_info import default_instruction_set, supported_instruction_sets
-from arm_compute_py.core.data_types import Array, DataType
+from arm_compute_py.core.data_types import FLOAT32, Array, DataType
 from arm_compute_py.core.errors import Error, require_choice
 from arm_compute_py.core.tensor_info import Shape, TensorInfo
 from arm_compute_py.core.view import Storage, View
@@ -39,6 +39,7 @@ class CpuBackend(Backend):
         self.device: CpuDevice = CpuDevice(instruction_set, self.scheduler.threads)
         self._allocate = memory.allocate if allocator is None else partial(memory.allocate_from, allocator)
         self._allocate_weights = memory.SlabAllocator().allocate if allocator is None else self._allocate
+        self._allocate_floats = memory.PromptSlabAllocator().allocate if allocator is None else self._allocate
         self.arenas = ArenaPool(self._allocate)
 
     def empty(self, shape: Shape, dtype: DataType) -> Array:
@@ -55,8 +56,9 @@ class CpuBackend(Backend):
     def allocate(self, nbytes: int) -> Array:
         return self._allocate(nbytes)
 
-    def allocate_weights(self, nbytes: int) -> Array:
-        return self._allocate_weights(nbytes)
+    def allocate_weights(self, nbytes: int, source_type: DataType) -> Array:
+        """Weights are narrow where the memory's speed is the limit, and huge pages are then worth waiting for."""
+        return (self._allocate_floats if source_type == FLOAT32 else self._allocate_weights)(nbytes)
 
     def array_at(self, block: Array, start: int, view: View) -> Array:
         return memory.array_at(block, start, view)

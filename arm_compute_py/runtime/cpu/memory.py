@@ -1,8 +1,10 @@
 """Aligned host memory, on huge pages where the system has them."""
 
 import mmap
+import time
 import weakref
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ CACHE_LINE = 64
 HUGE_PAGE = 2 << 20
 PAGE_ENTRY_BYTES = 8
 SLAB_BYTES = 32 * HUGE_PAGE  # pages cost nothing until they are touched
+SAMPLED_PAGES = 16
 
 
 def allocate(nbytes: int) -> Array:
@@ -65,11 +68,15 @@ def _aligned(raw: Array, nbytes: int, alignment: int) -> Array:
 def _map_huge_pages(nbytes: int) -> tuple[mmap.mmap, int]:
     """The pages, and the offset of the first huge one."""
     pages = mmap.mmap(-1, round_up(nbytes, HUGE_PAGE) + HUGE_PAGE, flags=mmap.MAP_PRIVATE)
+    _advise(pages, 0, len(pages), huge=True)
+    return pages, -np.frombuffer(pages, np.uint8).ctypes.data % HUGE_PAGE
+
+
+def _advise(pages: mmap.mmap, start: int, end: int, *, huge: bool) -> None:
     # Where pages are 16 or 64 KiB, huge ones are 32 or 512 MiB, which would waste too much.
     if hasattr(mmap, "MADV_HUGEPAGE") and mmap.PAGESIZE**2 // PAGE_ENTRY_BYTES == HUGE_PAGE:
         with suppress(OSError):
-            pages.madvise(mmap.MADV_HUGEPAGE)
-    return pages, -np.frombuffer(pages, np.uint8).ctypes.data % HUGE_PAGE
+            pages.madvise(mmap.MADV_HUGEPAGE if huge else mmap.MADV_NOHUGEPAGE, start, end - start)
 
 
 def _discard(pages: mmap.mmap, start: int, end: int) -> None:
@@ -107,3 +114,34 @@ class SlabAllocator:
                 return pages, start, end
         pages, start = _map_huge_pages(SLAB_BYTES)
         return pages, start, start + SLAB_BYTES
+
+
+class PromptSlabAllocator(SlabAllocator):
+    """Takes small pages for the rest of a slab once a huge one is slow to come. The system joins them later.
+
+    That happens where memory must first be compacted, or where a virtual machine has given its free huge pages back to
+    its host. It can then double the time that a network takes to load.
+    """
+
+    def _room_for(self, nbytes: int) -> tuple[mmap.mmap, int, int]:
+        pages, start, end = super()._room_for(nbytes)
+        fresh = end - (end - start) // HUGE_PAGE * HUGE_PAGE
+        _advise(pages, 0, max(fresh - HUGE_PAGE, 0), huge=True)  # those are full by now
+        for offset in range(fresh, start + nbytes, HUGE_PAGE):
+            if _seconds_to_touch(pages, offset) > 2 * _seconds_for_small_pages():
+                _advise(pages, offset + HUGE_PAGE, end, huge=False)
+        return pages, start, end
+
+
+def _seconds_to_touch(pages: mmap.mmap, *offsets: int) -> float:
+    began = time.thread_time()
+    for offset in offsets:
+        pages[offset] = 0
+    return time.thread_time() - began
+
+
+@cache
+def _seconds_for_small_pages() -> float:
+    """For as many as make a huge one."""
+    with mmap.mmap(-1, SAMPLED_PAGES * mmap.PAGESIZE, flags=mmap.MAP_PRIVATE) as pages:
+        return _seconds_to_touch(pages, *range(0, len(pages), mmap.PAGESIZE)) * HUGE_PAGE / len(pages)
