@@ -1,5 +1,6 @@
 """Has setuptools run SCons. The metadata is in pyproject.toml."""
 
+import compileall
 import os
 import shlex
 import subprocess
@@ -26,6 +27,8 @@ class BuildWithSCons(build_ext):
         options = shlex.split(os.environ.get("ARM_COMPUTE_BUILD_OPTIONS", ""))
         if self.editable_mode or self.inplace:
             subprocess.run([*scons, *options], check=True)
+            # pip compiles only what it copies, and with PYTHONDONTWRITEBYTECODE every program would do it again.
+            compileall.compile_dir(PACKAGE, quiet=1)
             return
         package = Path(self.build_lib, PACKAGE)
         with tempfile.TemporaryDirectory() as objects:
