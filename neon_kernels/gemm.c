@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "image.h"
-#include "sparse.h"
+#include "panel.h"
 
 // The rows in hand: one pointer for each, and for each tap of the input.
 typedef struct {
@@ -98,32 +98,28 @@ static PanelProduct *prepare_rows(const GemmArguments *args, const RowBlock *blo
     if (args->product == PRODUCT_INT8_MATRIX)
         pair_rows(rows, block->inputs, block->prepared);
 #endif
+    if (!args->nonzeros_pitch)
+        return panel_product(args->product);
 #ifdef HAS_COMPRESS
-    if (args->nonzeros_pitch) {
+    if (args->product != PRODUCT_FLOAT32) {
         const bool is_int8 = args->product == PRODUCT_INT8;
-        in_blocks(is_int8 ? compact_panel_int8 : compact_panel_bfloat16, args, block, rows);
+        in_blocks(is_int8 ? find_nonzeros_int8 : find_nonzeros_bfloat16, args, block, rows);
         return is_int8 ? multiply_panel_int8_sparse : multiply_panel_bfloat16_sparse;
     }
 #endif
-    (void)block, (void)rows;
-    return panel_product(args->product);
+    if (!has_many_zeros(rows))
+        return multiply_panel;
+    in_blocks(find_nonzeros_float32, args, block, rows);
+    return multiply_panel_sparse;
 }
 
 static void multiply_rows(const GemmArguments *args, const RowBlock *block, const Window *window,
                           const Frame *frame) {
     const Panel rows = panel_at(args, block, 0, 0, frame);
     PanelProduct *multiply = prepare_rows(args, block, &rows);
-    const bool skips_zeros = args->may_skip_zeros && has_many_zeros(&rows);
-    if (skips_zeros)
-        find_nonzeros(&rows, block->prepared);
-
-    const int64_t step = args->panel_width * (skips_zeros ? SPARSE_PANELS : 1);
-    for (int64_t column = window->column_begin; column < window->column_end; column += step) {
-        const Panel panel = panel_at(args, block, column, min_i64(step, window->column_end - column), frame);
-        if (skips_zeros)
-            multiply_sparse(&panel, block->prepared, frame->scratch);
-        else
-            in_blocks(multiply, args, block, &panel);
+    for (int64_t column = window->column_begin; column < window->column_end; column += args->panel_width) {
+        const Panel panel = panel_at(args, block, column, min_i64(args->panel_width, window->column_end - column), frame);
+        in_blocks(multiply, args, block, &panel);
         activate_pixels(&args->convolution.activation, block->outputs, block->rows, column, panel.columns);
     }
 }
@@ -147,8 +143,7 @@ EXPORT int32_t acl_gemm(const GemmArguments *args, const Window *window, const F
     for (int64_t row = window->row_begin; row < window->row_end; row += block.rows) {
         const int64_t remaining = min_i64(window->row_end - row, pixels - row % pixels);
         block.group = row / pixels;
-        const int64_t even_share = ceil_div(remaining, ceil_div(remaining, most));
-        block.rows = min_i64(ceil_div(even_share, SPARSE_ROWS) * SPARSE_ROWS, remaining);
+        block.rows = ceil_div(remaining, ceil_div(remaining, most));
         point_at_rows(args, &block, row % pixels, frame);
         multiply_rows(args, &block, window, frame);
     }

@@ -37,9 +37,12 @@ typedef void PanelProduct(const Panel *panel);
 PanelProduct multiply_panel, multiply_panel_bfloat16, multiply_panel_float16;
 PanelProduct multiply_panel_int16, multiply_panel_int8, multiply_panel_int8_matrix;
 
-// The narrow products that skip zeros. Rows are compacted once, for all their panels.
-PanelProduct compact_panel_bfloat16, multiply_panel_bfloat16_sparse, compact_panel_int8,
-    multiply_panel_int8_sparse;
+// The products that skip zeros. Those of the rows are found once, for all their panels.
+PanelProduct find_nonzeros_float32, find_nonzeros_bfloat16, find_nonzeros_int8;
+PanelProduct multiply_panel_sparse, multiply_panel_bfloat16_sparse, multiply_panel_int8_sparse;
+
+// Whether float32 rows repay that, from a sample of them.
+bool has_many_zeros(const Panel *panel);
 
 // For the matrix product: copies each two rows into `pairs`, by turns of two words, and points the first of
 // the panel's `inputs` there. Joining them in the tile would take the multipliers' pipes, once for every

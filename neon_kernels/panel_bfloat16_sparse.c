@@ -9,7 +9,7 @@
 #define ITEM 2
 #include "tile.h"
 
-void compact_panel_bfloat16(const Panel *panel) { compact_tiles(panel); }
+void find_nonzeros_bfloat16(const Panel *panel) { find_nonzeros_of_tiles(panel); }
 void multiply_panel_bfloat16_sparse(const Panel *panel) { multiply_tiles(panel); }
 
 #endif

@@ -9,7 +9,7 @@
 #define ITEM 1
 #include "tile.h"
 
-void compact_panel_int8(const Panel *panel) { compact_tiles(panel); }
+void find_nonzeros_int8(const Panel *panel) { find_nonzeros_of_tiles(panel); }
 void multiply_panel_int8_sparse(const Panel *panel) { multiply_tiles(panel); }
 
 #endif

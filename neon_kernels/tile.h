@@ -102,7 +102,32 @@ INLINE int64_t rows_of_tile(const Panel *panel, Tiling tiling, int64_t tile, int
 }
 
 #ifdef SKIPS_ZEROS
-#include "nonzeros.h"
+// The same stretch of the next panel, as far as two prefetches a step can cover it.
+INLINE Lookahead over_fewer_steps(Lookahead ahead, const Panel *panel, int64_t steps) {
+    const int64_t bytes = (int64_t)ahead.step * panel->taps * panel->depth;
+    return (Lookahead){ahead.address, (uintptr_t)min_i64(ceil_div(bytes, 2 * steps + 1), CACHE_LINE)};
+}
+
+INLINE void look_further(Lookahead *ahead) {
+    UNROLL for (int i = 0; i < 2; i++, ahead->address += ahead->step) __builtin_prefetch((const void *)ahead->address, 0, 2);
+}
+
+#ifdef ITEM
+#include "zeros_compacted.h"
+#else
+#include "zeros_masked.h"
+#endif
+
+INLINE void find_nonzeros_of_tiles(const Panel *panel) {
+    const Tiling tiling = tiling_of(panel, GEMM_VECTORS);
+    for (int64_t tile = 0, row = 0, rows; tile < tiling.count; tile++, row += rows) {
+        rows = rows_of_tile(panel, tiling, tile, row);
+        UNROLL for (int height = 1; height <= tile_height(GEMM_VECTORS); height++) {
+            if (rows == height)
+                find_nonzeros(panel, row, height);
+        }
+    }
+}
 #else
 INLINE void accumulate_depth(const Panel *panel, Sums sums, int64_t first_row, Lookahead ahead, int rows,
                              int vectors) {

@@ -1,4 +1,4 @@
-// Winograd's F(2x2, 3x3) and F(4x4, 3x3). A worker transforms a block of tiles, multiplies it and transforms
+// Winograd's F(2x2, 3x3), F(3x3, 3x3) and F(4x4, 3x3). A worker transforms a block of tiles, multiplies it and transforms
 // it back before it starts the next, so the transformed values stay in its cache.
 #include <math.h>
 
@@ -13,6 +13,7 @@
 #define FAR 1.5f
 
 static const double points_of_2[] = {0, 1, -1};
+static const double points_of_3[] = {0, 1, -1, 2};
 static const double points_of_4[] = {0, NEAR, -NEAR, FAR, -FAR};
 
 // In place, over the tile + 2 values that are `step` apart.
@@ -23,6 +24,15 @@ INLINE void transform_input(vec *d, int step, int tile) {
         d[step] = d2 + d1;
         d[2 * step] = d2 - d1;
         d[3 * step] = d3 - d1;
+        return;
+    }
+    if (tile == 3) {
+        const vec odd = d3 - d1, even = d2 - d0;
+        d[0] = vec_scale_add(even, -2, odd);
+        d[step] = vec_scale_add(d1, -2, d3 - d2);
+        d[2 * step] = vec_scale_add(d1, 2, vec_scale_add(d2, -3, d3));
+        d[3 * step] = odd;
+        d[4 * step] = vec_scale_add(odd, -2, d[4 * step] - d2);
         return;
     }
     const float near2 = NEAR * NEAR, far2 = FAR * FAR;
@@ -43,6 +53,12 @@ INLINE void transform_output(vec *m, int step, int tile) {
     if (tile == 2) {
         m[0] += near_even;
         m[step] = near_odd + m[3 * step];
+        return;
+    }
+    if (tile == 3) {
+        m[0] += near_even + m[3 * step];
+        m[step] = vec_scale_add(m[3 * step], 2, near_odd);
+        m[2 * step] = vec_scale_add(m[3 * step], 4, near_even + m[4 * step]);
         return;
     }
     const vec far_even = m[3 * step] + m[4 * step], far_odd = m[3 * step] - m[4 * step];
@@ -193,6 +209,8 @@ EXPORT int32_t acl_winograd(const WinogradArguments *args, const Window *window,
     const uint64_t float_mode = flush_denormals();
     if (args->tile_size == 2)
         convolve(args, window, frame, 2);
+    else if (args->tile_size == 3)
+        convolve(args, window, frame, 3);
     else
         convolve(args, window, frame, 4);
     restore_float_mode(float_mode);
@@ -201,7 +219,7 @@ EXPORT int32_t acl_winograd(const WinogradArguments *args, const Window *window,
 
 // Row i evaluates a filter at point i, over that point's Lagrange denominator. The last row is for infinity.
 static void filter_transform(float matrix[MAX_PATCH][3], int64_t tile) {
-    const double *points = tile == 2 ? points_of_2 : points_of_4;
+    const double *points = tile == 2 ? points_of_2 : tile == 3 ? points_of_3 : points_of_4;
     for (int64_t i = 0; i <= tile; i++) {
         double term = 1;
         for (int64_t j = 0; j <= tile; j++)

@@ -43,10 +43,9 @@ typedef struct {
     Product product;
     int64_t weights_group_pitch;
     int64_t panel_width;
-    int64_t row_block, tap_block, depth_block; // the first is a multiple of SPARSE_ROWS
+    int64_t row_block, tap_block, depth_block;
     int64_t partial_pitch;
-    int64_t nonzeros_pitch; // if not zero, rows are compacted to so many bytes for each block of depth
-    int32_t may_skip_zeros;
+    int64_t nonzeros_pitch; // zeros are skipped if a row has room here, in each block of depth, to note the rest
 } GemmArguments;
 
 // Rows are tiles of output pixels. Columns are channels, and begin at a panel.
@@ -54,7 +53,7 @@ typedef struct {
 // input_pitch and product_pitch floats, and then one panel row and 2 * tile_block pointers.
 typedef struct {
     Convolution convolution;
-    int64_t tile_size; // 2 or 4
+    int64_t tile_size; // 2, 3 or 4
     int64_t panel_width, tile_block;
     int64_t input_pitch, product_pitch;
 } WinogradArguments;

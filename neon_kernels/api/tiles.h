@@ -3,12 +3,6 @@
 
 #include <stdint.h>
 
-// The tile that skips zeros.
-#define SPARSE_ROWS 3
-#define SPARSE_PANELS 2
-// The steps of depth that one of its masks covers. Their weights stay in the L1 cache while every row passes.
-#define SPARSE_BLOCK 64
-
 // How a gemm multiplies. Each step of depth takes a word of 32 bits from each operand.
 typedef enum {
     PRODUCT_FLOAT32,

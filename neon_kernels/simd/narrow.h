@@ -12,7 +12,7 @@
 //   HAS_DOT_BF16     vec_dot_bf16, with float sums; vec_load_bf16(p, count) and vec_store_bf16(p, v, count)
 //   HAS_FMA_F16      vec_fma_f16_lane, with half sums, and vec_join_halves, which adds two such vectors as
 //   floats HAS_MATRIX_INT8  vec_matrix_int8, a 2x8 by 8x2 product
-//   HAS_COMPRESS     what nonzeros.h needs, which avx512_narrow.h describes
+//   HAS_COMPRESS     what zeros_compacted.h needs, which avx512_narrow.h describes
 // With GEMM_BY_LANE, each dot product also has a form that takes `a` from one lane.
 #pragma once
 

@@ -217,7 +217,7 @@ def rectified(rng: Generator, shape: Shape, share: float) -> Array:
 
 @cases
 def filters_over_zeros(draw: Draw) -> Iterator[Case]:
-    """Which the CPU skips, in tiles of three rows and blocks of 64 channels."""
+    """Which the CPU skips, in tiles of a few rows and blocks of 64 channels."""
     for _ in draw.times(50, 1500):
         layer = ConvolutionLayer(**draw_filtering(draw, layout="NHWC", weights_layout="OHWI"))
         taps, depth = draw.one_of((1, 1), (1, 1), (2, 3)), draw.one_of(32, 63, 64, 65, 128, 150)

@@ -24,6 +24,7 @@ ConvolutionKernel.variants += [
     CpuFoldedHalfGemm("float16"),
     CpuSparseHalfGemm("bfloat16"),
     CpuWinograd(tile=2),
+    CpuWinograd(tile=3),
     CpuWinograd(tile=4),
     CpuDepthwise(),
     CpuTiledDepthwise(),

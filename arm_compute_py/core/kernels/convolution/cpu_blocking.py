@@ -6,7 +6,6 @@ from functools import cached_property
 from arm_compute_py.core.cpu import CpuDevice
 from arm_compute_py.core.kernels.convolution.cpu_common import CACHE_LINE, FLOAT_BYTES, POINTER_BYTES
 from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
-from arm_compute_py.core.library import declared
 from arm_compute_py.core.window import ceil_div, round_up
 
 MAX_ROW_BLOCK = 256
@@ -30,14 +29,8 @@ class Blocking:
     device: CpuDevice
 
     @property
-    def masks_zeros(self) -> bool:
-        """Float32 skips zeros by masks, and the narrow products by compacting their rows."""
-        return self.skips_zeros and self.product == "float32"
-
-    @property
-    def column_step(self) -> int:
-        panels: int = declared().SPARSE_PANELS if self.masks_zeros else 1
-        return self.width * panels
+    def copies_rows(self) -> bool:
+        return self.product == "int8_matrix" or (self.skips_zeros and self.product != "float32")
 
     @cached_property
     def arguments(self) -> dict[str, int]:
@@ -49,18 +42,15 @@ class Blocking:
             "row_block": self._row_block(),
             "tap_block": tap_block,
             "depth_block": depth_block,
-            "partial_pitch": self.column_step if self.masks_zeros or taps * words > steps else 0,
-            "nonzeros_pitch": self._nonzeros_pitch(tap_block * depth_block),
-            "may_skip_zeros": self.masks_zeros,
+            "partial_pitch": self.width if taps * words > steps else 0,
+            "nonzeros_pitch": self._nonzeros_pitch(tap_block, depth_block) if self.skips_zeros else 0,
         }
 
     @property
     def scratch_bytes(self) -> int:
-        sizes, taps, sparse = self.arguments, self.kernel.taps, declared()
+        sizes, taps = self.arguments, self.kernel.taps
         blocks = ceil_div(taps, sizes["tap_block"]) * ceil_div(self.words, sizes["depth_block"])
         row = sizes["partial_pitch"] * FLOAT_BYTES + (taps + 3) * POINTER_BYTES + blocks * sizes["nonzeros_pitch"]
-        if self.masks_zeros:
-            row += ceil_div(taps * ceil_div(self.words, sparse.SPARSE_BLOCK) * MASK_BYTES, sparse.SPARSE_ROWS)
         if self.product == "int8_matrix":
             row += taps * self.words * FLOAT_BYTES
         return round_up(sizes["row_block"], 2) * row + CACHE_LINE
@@ -76,17 +66,16 @@ class Blocking:
     def _row_block(self) -> int:
         """What a block of rows reads for each panel takes up to half the L2 cache."""
         kernel, level2_bytes = self.kernel, self.device.level2_bytes
-        is_copied = self.product == "int8_matrix" or (self.skips_zeros and not self.masks_zeros)
-        columns = kernel.horizontal.taps if is_copied else min(kernel.horizontal.taps, kernel.horizontal.stride)
+        columns = kernel.horizontal.taps if self.copies_rows else min(kernel.horizontal.taps, kernel.horizontal.stride)
         fitting = level2_bytes // 2 // (kernel.vertical.taps * columns * self.words * FLOAT_BYTES)
         has_large_weights = kernel.channels * kernel.taps * self.words * FLOAT_BYTES > level2_bytes
         least = MIN_ROW_BLOCK_OVER_LARGE_WEIGHTS if has_large_weights else MIN_ROW_BLOCK
-        return round_up(min(max(fitting, least), MAX_ROW_BLOCK, kernel.pixels), declared().SPARSE_ROWS)
+        return min(max(fitting, least), MAX_ROW_BLOCK, kernel.pixels)
 
-    def _nonzeros_pitch(self, words: int) -> int:
-        """Room for a compacted row of that many words, and for the numbers of its channels."""
-        if not self.skips_zeros or self.masks_zeros:
-            return 0
+    def _nonzeros_pitch(self, taps: int, words: int) -> int:
+        """Float32 has a count and masks. The narrow products have a compacted row, and the numbers of its channels."""
+        if self.product == "float32":
+            return (1 + taps * ceil_div(words, 8 * MASK_BYTES)) * MASK_BYTES
         item_size = 1 if self.product == "int8" else 2
-        room = round_up(words * FLOAT_BYTES // item_size, CACHE_LINE) + CACHE_LINE
+        room = round_up(taps * words * FLOAT_BYTES // item_size, CACHE_LINE) + CACHE_LINE
         return CACHE_LINE + room * (item_size + CHANNEL_NUMBER_BYTES)

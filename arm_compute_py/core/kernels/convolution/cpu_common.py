@@ -22,6 +22,8 @@ LOADS_PER_CYCLE = 2
 SUMS_IN_FLIGHT = 8
 # A network's weights come from main memory in every run.
 WEIGHT_BYTES_PER_CYCLE = 7
+# A byte from another core, next to one from the shared cache.
+CORE_TO_CORE_COST = 8
 
 
 def convolution_argument(
@@ -64,6 +66,8 @@ def product_cycles(rows: int, columns: int, depth: float, width: int, device: Cp
 @lru_cache(256)
 def panel_width(columns: int, device: CpuDevice) -> int:
     """The best for many rows. It does not depend on the input's size, so that all plans share one packing."""
+    if columns % (widest := max(device.gemm_rows)) == 0:
+        return widest
     return min(device.gemm_rows, key=lambda width: product_cycles(240, columns, 256, width, device))
 
 
@@ -71,3 +75,13 @@ def overlapped(compute_cycles: float, weight_count: float) -> float:
     """Prefetching hides most of the shorter of the arithmetic and the fetching of weights."""
     shorter, longer = sorted([compute_cycles, weight_count * FLOAT_BYTES / WEIGHT_BYTES_PER_CYCLE])
     return longer + 0.25 * shorter
+
+
+def shares_columns(kernel: ConvolutionKernel, weight_count: int, device: CpuDevice) -> bool:
+    """Whether workers had better share out the columns than the rows.
+
+    With rows, a worker keeps its pixels from layer to layer but fetches all the weights. With columns, pixels pass
+    from core to core.
+    """
+    activations = kernel.pixels * (kernel.depth + kernel.channels)
+    return kernel.groups == 1 and weight_count * device.threads > CORE_TO_CORE_COST * activations

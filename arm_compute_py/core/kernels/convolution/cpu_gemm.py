@@ -15,6 +15,7 @@ from arm_compute_py.core.kernels.convolution.cpu_common import (
     overlapped,
     panel_width,
     product_cycles,
+    shares_columns,
 )
 from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
 from arm_compute_py.core.library import declared
@@ -25,7 +26,6 @@ from arm_compute_py.core.window import Window, ceil_div
 TAP_CYCLES = 0.5
 # A piece of fewer rows would spend much of its time on fetching the weights again.
 MIN_PIECE_ROWS = 96
-CORE_TO_CORE_COST = 8
 
 # With less depth or fewer vectors of channels, looking for zeros costs what skipping them saves.
 MIN_SPARSE_DEPTH = 32
@@ -57,17 +57,12 @@ def has_finite_weights(kernel: ConvolutionKernel) -> bool:
 
 def _may_skip_zeros(kernel: ConvolutionKernel, device: CpuDevice) -> bool:
     is_large = kernel.channels >= MIN_SPARSE_VECTORS * device.lanes and kernel.depth >= MIN_SPARSE_DEPTH
-    return is_large and kernel.pixels >= declared().SPARSE_ROWS and has_finite_weights(kernel)
+    return is_large and has_finite_weights(kernel)
 
 
 def _sharing(kernel: ConvolutionKernel, skips_zeros: bool, device: CpuDevice) -> tuple[bool, int]:
-    """Whether workers share out the columns, and how many pieces each gets.
-
-    With rows, a worker keeps its pixels from layer to layer but fetches all the weights. With columns, pixels pass
-    from core to core, which costs several times as much for each byte.
-    """
-    activations = kernel.pixels * (kernel.depth + kernel.channels)
-    if kernel.groups == 1 and kernel.weights.size * device.threads > CORE_TO_CORE_COST * activations:
+    """Whether workers share out the columns, and how many pieces each gets."""
+    if shares_columns(kernel, kernel.weights.size, device):
         return True, 1 if skips_zeros else PIECES_PER_THREAD
     return False, min(max(kernel.groups * kernel.pixels // (MIN_PIECE_ROWS * device.threads), 1), PIECES_PER_THREAD)
 
@@ -96,8 +91,7 @@ def add_gemm(
         kernel.groups * kernel.pixels,
         kernel.channels,
         cycles,
-        row_step=declared().SPARSE_ROWS if blocking.masks_zeros else 1,
-        column_step=blocking.column_step,
+        column_step=width,
         columns_first=by_columns,
         pieces_per_thread=pieces_per_thread,
     )

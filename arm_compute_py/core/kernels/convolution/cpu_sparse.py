@@ -1,4 +1,4 @@
-"""The CPU's int8 and bfloat16 products that skip zeros. `neon_kernels/nonzeros.h` says how."""
+"""The CPU's int8 and bfloat16 products that skip zeros. `neon_kernels/zeros_compacted.h` says how."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

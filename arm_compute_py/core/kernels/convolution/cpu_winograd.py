@@ -12,6 +12,7 @@ from arm_compute_py.core.kernels.convolution.cpu_common import (
     overlapped,
     panel_width,
     product_cycles,
+    shares_columns,
 )
 from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
 from arm_compute_py.core.view import View
@@ -58,7 +59,7 @@ class CpuWinograd(CpuVariant[ConvolutionKernel]):
         tile_bytes = self.positions * (depth + width) * FLOAT_BYTES
         weight_bytes = weights.size * FLOAT_BYTES
         # Small weights stay in the L2 cache beside the tiles. Large ones stream through it, once for each block.
-        room = max(device.level2_bytes * 3 // 4 - weight_bytes, 0) or device.level2_bytes * 3 // 4
+        room = max(device.level2_bytes * 3 // 4 - weight_bytes, 0) or device.level2_bytes * 7 // 8
         tile_block = min(max(room // tile_bytes, MIN_TILE_BLOCK), MAX_TILE_BLOCK, tiles)
         # The extra line keeps the positions of a tile out of each other's cache sets.
         input_pitch, product_pitch = (
@@ -81,7 +82,7 @@ class CpuWinograd(CpuVariant[ConvolutionKernel]):
             kernel.channels,
             self.cost(kernel, device),
             column_step=width,
-            columns_first=kernel.channels > 2 * tiles,
+            columns_first=shares_columns(kernel, weights.size, device),
             pieces_per_thread=min(ceil_div(tiles, tile_block * device.threads), 4),
         )
         planner.add(

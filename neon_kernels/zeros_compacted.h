@@ -51,17 +51,11 @@ INLINE void compact_tile(const Panel *panel, int64_t first_row, int rows, bool a
     *nonzeros = (Nonzeros){ceil_div(count, STEP_ITEMS), pitch, values};
 }
 
-INLINE void compact_tiles(const Panel *panel) {
-    const Tiling tiling = tiling_of(panel, GEMM_VECTORS);
-    for (int64_t tile = 0, row = 0, rows; tile < tiling.count; tile++, row += rows) {
-        rows = rows_of_tile(panel, tiling, tile, row);
-        UNROLL for (int height = 1; height <= tile_height(GEMM_VECTORS); height++) {
-            if (rows == height && !IS_INTEGER && panel->input_size == sizeof(float))
-                compact_tile(panel, row, height, true);
-            else if (rows == height)
-                compact_tile(panel, row, height, false);
-        }
-    }
+INLINE void find_nonzeros(const Panel *panel, int64_t first_row, int rows) {
+    if (!IS_INTEGER && panel->input_size == sizeof(float))
+        compact_tile(panel, first_row, rows, true);
+    else
+        compact_tile(panel, first_row, rows, false);
 }
 
 // Backwards, since the instruction adds a word's last product first. Terms then join a sum in one order
@@ -70,13 +64,10 @@ INLINE void accumulate_depth(const Panel *panel, Sums sums, int64_t first_row, L
                              int vectors) {
     const Nonzeros *nonzeros = nonzeros_of(panel, first_row);
     const char *values = nonzeros->values, *planes = (const char *)panel->weights;
-    const int64_t pitch = nonzeros->pitch, plane_pitch = panel->weight_pitch * ITEM;
-    const uintptr_t stride = (uintptr_t)min_i64((uint32_t)(ahead.step * panel->taps * panel->depth) /
-                                                    (uint32_t)max_i64(nonzeros->steps, 1),
-                                                2 * CACHE_LINE);
-    for (int64_t step = nonzeros->steps - 1; step >= 0; step--, ahead.address += stride) {
-        __builtin_prefetch((const void *)ahead.address, 0, 2);
-        __builtin_prefetch((const void *)(ahead.address + stride / 2), 0, 2);
+    const int64_t pitch = nonzeros->pitch, plane_pitch = GEMM_VECTORS * LANES * ITEM;
+    ahead = over_fewer_steps(ahead, panel, nonzeros->steps);
+    for (int64_t step = nonzeros->steps - 1; step >= 0; step--) {
+        look_further(&ahead);
         vec weights[GEMM_VECTORS];
         UNROLL for (int v = 0; v < vectors; v += STEP_ITEMS) {
             bytevec parts[STEP_ITEMS];
