@@ -118,7 +118,8 @@ static void multiply_rows(const GemmArguments *args, const RowBlock *block, cons
     const Panel rows = panel_at(args, block, 0, 0, frame);
     PanelProduct *multiply = prepare_rows(args, block, &rows);
     for (int64_t column = window->column_begin; column < window->column_end; column += args->panel_width) {
-        const Panel panel = panel_at(args, block, column, min_i64(args->panel_width, window->column_end - column), frame);
+        const Panel panel =
+            panel_at(args, block, column, min_i64(args->panel_width, window->column_end - column), frame);
         in_blocks(multiply, args, block, &panel);
         activate_pixels(&args->convolution.activation, block->outputs, block->rows, column, panel.columns);
     }

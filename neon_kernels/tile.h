@@ -109,7 +109,8 @@ INLINE Lookahead over_fewer_steps(Lookahead ahead, const Panel *panel, int64_t s
 }
 
 INLINE void look_further(Lookahead *ahead) {
-    UNROLL for (int i = 0; i < 2; i++, ahead->address += ahead->step) __builtin_prefetch((const void *)ahead->address, 0, 2);
+    UNROLL for (int i = 0; i < 2; i++, ahead->address += ahead->step)
+        __builtin_prefetch((const void *)ahead->address, 0, 2);
 }
 
 #ifdef ITEM
@@ -270,11 +271,7 @@ INLINE void finish_tile(const Panel *panel, Sums sums, int64_t first_row, int ro
         }
     }
 #endif
-    const int64_t last = panel->columns - (vectors - 1) * LANES;
-    if (last == LANES)
-        store_tile(panel, sums, first_row, rows, vectors, LANES);
-    else
-        store_tile(panel, sums, first_row, rows, vectors, last);
+    store_tile(panel, sums, first_row, rows, vectors, panel->columns - (vectors - 1) * LANES);
 }
 
 // Another core may hold these lines, and the tile would wait for them at its end.
@@ -284,6 +281,13 @@ INLINE void prefetch_residuals(const Panel *panel, int64_t first_row, int rows, 
         const char *row = (const char *)panel->addends[first_row + r] + panel->output_offset * size;
         for (int64_t byte = 0; byte < vectors * LANES * size; byte += CACHE_LINE)
             __builtin_prefetch(row + byte, 1);
+    }
+}
+
+// Gives each sum a register of its own on either side of the loop, so that none is moved within it.
+INLINE void settle(Sums sums, int rows, int vectors) {
+    UNROLL for (int r = 0; r < rows; r++) {
+        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = vec_in_register(sums[r][v]);
     }
 }
 
@@ -298,7 +302,9 @@ INLINE void multiply_tile(const Panel *panel, int64_t first_row, Lookahead ahead
     if (panel->addends)
         prefetch_residuals(panel, first_row, rows, vectors);
 
+    settle(sums, height, vectors);
     accumulate_depth(panel, sums, first_row, ahead, rows, vectors);
+    settle(sums, height, vectors);
     rearrange(sums, height, vectors);
     finish_tile(panel, sums, first_row, rows, vectors);
 }

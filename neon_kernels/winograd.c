@@ -1,5 +1,5 @@
-// Winograd's F(2x2, 3x3), F(3x3, 3x3) and F(4x4, 3x3). A worker transforms a block of tiles, multiplies it and transforms
-// it back before it starts the next, so the transformed values stay in its cache.
+// Winograd's F(2x2, 3x3), F(3x3, 3x3) and F(4x4, 3x3). A worker transforms a block of tiles, multiplies it
+// and transforms it back before it starts the next, so the transformed values stay in its cache.
 #include <math.h>
 
 #include "image.h"

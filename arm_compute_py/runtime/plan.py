@@ -60,7 +60,7 @@ class Plan:
             program.place(view, target)
         _require_memory(program, inputs)
 
-        self.steps = passes.optimize(program.steps, [*inputs.values(), *targets], fuse=optimize)
+        self.steps = passes.optimize(program.steps, [*inputs.values(), *targets], context.backend.device, fuse=optimize)
         self.input_storages = [view.storage for view in inputs.values()]
         self.output_storages = [view.storage for view in targets]
         self._truncated = list(counts)

@@ -56,14 +56,15 @@ INLINE void vec_store_up_to(float *target, vec value, int64_t count) {
         vec_store_part(target, value, count);
 }
 
-// For a vector that is used a few times, which GCC for x86 would otherwise load again for each.
-INLINE vec vec_load_once(const float *source) {
-    vec value = vec_load(source);
+// Hides where the value came from, so that GCC for x86 neither loads it again nor shares its register.
+INLINE vec vec_in_register(vec value) {
 #if defined(SIMD_AVX512) || defined(SIMD_AVX2)
     __asm__("" : "+v"(value));
 #endif
     return value;
 }
+
+INLINE vec vec_load_once(const float *source) { return vec_in_register(vec_load(source)); }
 
 INLINE vec vec_zero(void) { return vec_splat(0.0f); }
 INLINE vec vec_scale_add(vec a, float scale, vec c) { return vec_fma(a, vec_splat(scale), c); }

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from arm_compute_py.core.cpu import CpuDevice
+from arm_compute_py.core.kernel import Device
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.passes.chains import fuse_chains
 from arm_compute_py.runtime.passes.copies import elide_copies
@@ -9,13 +11,18 @@ from arm_compute_py.runtime.passes.dataflow import Dataflow
 from arm_compute_py.runtime.passes.epilogues import fuse_epilogues
 from arm_compute_py.runtime.passes.quantized_adds import fuse_quantized_adds
 from arm_compute_py.runtime.passes.rectified import mark_rectified
+from arm_compute_py.runtime.passes.stored_halves import store_halves
 from arm_compute_py.runtime.program import Step
 
 
-def optimize(steps: Sequence[Step], external: Sequence[View], *, fuse: bool = True) -> list[Step]:
+def optimize(
+    steps: Sequence[Step], external: Sequence[View], device: Device | None = None, *, fuse: bool = True
+) -> list[Step]:
     """`external` has the inputs and outputs, whose memory is the caller's. Unread steps are always dropped."""
     flow = Dataflow(steps, {view.storage for view in external})
     flow.remove_unread()
     for rewrite in (fuse_epilogues, fuse_chains, fuse_quantized_adds, elide_copies, mark_rectified) if fuse else ():
         rewrite(flow)
+    if fuse and isinstance(device, CpuDevice):
+        store_halves(flow, device)
     return list(flow.steps.values())

@@ -18,7 +18,6 @@ from arm_compute_py.core.kernels.convolution.cpu_common import (
     shares_columns,
 )
 from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
-from arm_compute_py.core.library import declared
 from arm_compute_py.core.view import Constant, View
 from arm_compute_py.core.window import Window, ceil_div
 
