@@ -28,6 +28,10 @@ AVX2_ENVIRONMENT = {"ARM_COMPUTE_ISA": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2"}
 Shapes = dict[str, tuple[int, ...]]
 
 
+class PeerFailure(acl.Error):
+    """The other side cannot run the model."""
+
+
 def time_round(engine: Engine, entry: Entry, inputs: Arrays, seconds: float) -> Timing:
     timing = time_runs(engine(entry), inputs, warmup=2, seconds=seconds)
     return replace(timing, outputs=dict(timing.outputs))
@@ -64,12 +68,15 @@ def race(name: str, model: Path, inputs: Arrays, options: argparse.Namespace) ->
     if not (peer := peer_for(model, options)):
         raise acl.Error(f"{model}: its format's runtime cannot be held to AVX2")
     if options.avx2:
-        os.environ.update(AVX2_ENVIRONMENT)
+        os.environ.update(AVX2_ENVIRONMENT)  # for the rounds' processes
     entry = Entry(model, options.threads, {key: array.shape for key, array in inputs.items()})
     ours, theirs = [], []
     for _ in range(options.rounds):
         ours.append(in_own_process(arm_compute_py, entry, inputs, options.seconds))
-        theirs.append(in_own_process(peer, replace(entry, outputs=list(ours[0].outputs)), inputs, options.seconds))
+        try:
+            theirs.append(in_own_process(peer, replace(entry, outputs=list(ours[0].outputs)), inputs, options.seconds))
+        except RuntimeError as error:
+            raise PeerFailure(f"{name}: {peer.__name__} failed: {' '.join(str(error).split()):.160}") from error
     our_time, their_time = (min(timing.statistics["p50"] for timing in side) for side in (ours, theirs))
     print(
         f"{their_time / our_time:5.2f}x  {our_time:8.3f} ms, {peer.__name__:14} {their_time:8.3f} ms, "

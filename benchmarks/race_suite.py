@@ -16,7 +16,7 @@ from typing import NamedTuple
 sys.path.append(str(Path(__file__).parents[1] / "tests/graph"))  # for the seeded weights
 
 import numpy as np
-from race import add_race_options, peer_for, race, random_inputs, summary
+from race import PeerFailure, add_race_options, peer_for, race, random_inputs, summary
 from race_engines import OWN_RUNTIMES, Arrays
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -114,8 +114,12 @@ def main() -> None:
     for group, entrants in groups.items():
         for name, source, prepare in entrants:
             if re.search(options.only, name) and peer_for(source, options):
-                with tempfile.TemporaryDirectory() as folder:
-                    results.setdefault(group, {})[name] = race(name, *prepare(Path(folder)), options)
+                try:
+                    with tempfile.TemporaryDirectory() as folder:
+                        speedup = race(name, *prepare(Path(folder)), options)
+                    results.setdefault(group, {})[name] = speedup
+                except PeerFailure as failure:
+                    print(f"left out: {failure}", flush=True)
     if not results:
         parser.error("no model is left to race")
     results["all"] = {name: speedup for speedups in results.values() for name, speedup in speedups.items()}
