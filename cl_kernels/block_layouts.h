@@ -35,28 +35,25 @@ typedef struct {
 #define EACH_INTEGER_FORMAT(F)                                                                               \
     F(q4_0) F(q4_1) F(q5_0) F(q5_1) F(q8_0) F(q2_k) F(q3_k) F(q4_k) F(q5_k) F(q6_k) F(iq4_nl) F(iq4_xs)
 
-#define LAYOUT(format, ...)                                                                                  \
-    INLINE BlockLayout layout_of_##format(void) {                                                            \
-        const BlockLayout layout = {__VA_ARGS__};                                                            \
-        return layout;                                                                                       \
-    }
+// OpenCL C has no variadic macros.
+#define LAYOUT(format) INLINE BlockLayout layout_of_##format(void)
 
 // clang-format off
 #define NO_PLANE {0, 0, 1}
 #define NO_FIELD {NO_PLANE, NO_PLANE, 0}
-//             length size group halves  minimum levels  codes                           factors
-LAYOUT(q4_0,   32,    18,  32,   0,   1, false,  false,  {{2, 4, 16},  NO_PLANE,     8},  NO_FIELD)
-LAYOUT(q4_1,   32,    20,  32,   0,   2, true,   false,  {{4, 4, 16},  NO_PLANE,     0},  NO_FIELD)
-LAYOUT(q5_0,   32,    22,  32,   0,   1, false,  false,  {{6, 4, 16},  {2, 1, 4},    16}, NO_FIELD)
-LAYOUT(q5_1,   32,    24,  32,   0,   2, true,   false,  {{8, 4, 16},  {4, 1, 4},    0},  NO_FIELD)
-LAYOUT(q8_0,   32,    34,  32,   0,   1, false,  false,  {{2, 8, 32},  NO_PLANE,     0},  NO_FIELD)
-LAYOUT(iq4_nl, 32,    18,  32,   0,   1, false,  true,   {{2, 4, 16},  NO_PLANE,     0},  NO_FIELD)
-LAYOUT(q2_k,   256,   84,  16,   80,  2, true,   false,  {{16, 2, 32}, NO_PLANE,     0},  {{0, 4, 16},   NO_PLANE,    0})
-LAYOUT(q3_k,   256,   110, 16,   108, 1, false,  false,  {{32, 2, 32}, {0, 1, 32},   4},  {{96, 4, 8},   {104, 2, 4}, 32})
-LAYOUT(q4_k,   256,   144, 32,   0,   2, true,   false,  {{16, 4, 32}, NO_PLANE,     0},  {{4, 6, 4},    NO_PLANE,    0})
-LAYOUT(q5_k,   256,   176, 32,   0,   2, true,   false,  {{48, 4, 32}, {16, 1, 32},  0},  {{4, 6, 4},    NO_PLANE,    0})
-LAYOUT(q6_k,   256,   210, 16,   208, 1, false,  false,  {{0, 4, 64},  {128, 2, 32}, 32}, {{192, 8, 16}, NO_PLANE,    0})
-LAYOUT(iq4_xs, 256,   136, 32,   0,   2, false,  true,   {{8, 4, 16},  NO_PLANE,     0},  {{4, 4, 1},    {2, 2, 1},   32})
+//                                    length size group halves  minimum levels  codes                           factors
+LAYOUT(q4_0)   { return (BlockLayout){32,    18,  32,   0,   1, false,  false,  {{2, 4, 16},  NO_PLANE,     8},  NO_FIELD}; }
+LAYOUT(q4_1)   { return (BlockLayout){32,    20,  32,   0,   2, true,   false,  {{4, 4, 16},  NO_PLANE,     0},  NO_FIELD}; }
+LAYOUT(q5_0)   { return (BlockLayout){32,    22,  32,   0,   1, false,  false,  {{6, 4, 16},  {2, 1, 4},    16}, NO_FIELD}; }
+LAYOUT(q5_1)   { return (BlockLayout){32,    24,  32,   0,   2, true,   false,  {{8, 4, 16},  {4, 1, 4},    0},  NO_FIELD}; }
+LAYOUT(q8_0)   { return (BlockLayout){32,    34,  32,   0,   1, false,  false,  {{2, 8, 32},  NO_PLANE,     0},  NO_FIELD}; }
+LAYOUT(iq4_nl) { return (BlockLayout){32,    18,  32,   0,   1, false,  true,   {{2, 4, 16},  NO_PLANE,     0},  NO_FIELD}; }
+LAYOUT(q2_k)   { return (BlockLayout){256,   84,  16,   80,  2, true,   false,  {{16, 2, 32}, NO_PLANE,     0},  {{0, 4, 16},   NO_PLANE,    0}}; }
+LAYOUT(q3_k)   { return (BlockLayout){256,   110, 16,   108, 1, false,  false,  {{32, 2, 32}, {0, 1, 32},   4},  {{96, 4, 8},   {104, 2, 4}, 32}}; }
+LAYOUT(q4_k)   { return (BlockLayout){256,   144, 32,   0,   2, true,   false,  {{16, 4, 32}, NO_PLANE,     0},  {{4, 6, 4},    NO_PLANE,    0}}; }
+LAYOUT(q5_k)   { return (BlockLayout){256,   176, 32,   0,   2, true,   false,  {{48, 4, 32}, {16, 1, 32},  0},  {{4, 6, 4},    NO_PLANE,    0}}; }
+LAYOUT(q6_k)   { return (BlockLayout){256,   210, 16,   208, 1, false,  false,  {{0, 4, 64},  {128, 2, 32}, 32}, {{192, 8, 16}, NO_PLANE,    0}}; }
+LAYOUT(iq4_xs) { return (BlockLayout){256,   136, 32,   0,   2, false,  true,   {{8, 4, 16},  NO_PLANE,     0},  {{4, 4, 1},    {2, 2, 1},   32}}; }
 // clang-format on
 
 INLINE bool is_in_halves(BlockLayout layout, int offset) {
