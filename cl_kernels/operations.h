@@ -15,11 +15,17 @@ INLINE float mish(float x) {
     return gated(x, numerator / (numerator + 2.0f));
 }
 
-// In the tail, erfc magnifies the rounding of its argument, which a step along its slope takes back.
+// The fit is that of vec_gelu in neon_kernels/vector_math.h, and is far quicker than erfc.
 INLINE float gelu(float x) {
-    const float size = fmin(fabs(x), 15.0f), z = size * M_SQRT1_2_F;
-    const float lost = fma(size, 1.21016172e-8f, fma(size, M_SQRT1_2_F, -z));
-    const float tail = size * (0.5f - z * lost) * erfc(z);
+    const float fit[] = {-6.233401486e-02f, 4.989216271e-02f,  9.605030385e-02f,
+                         -1.033261497e-01f, -1.719235859e-01f, 1.457598542e-01f,
+                         5.589408357e-01f,  6.871607114e-01f,  5.107913633e-01f};
+    const float size = fmin(fabs(x), 14.8f), half_t = 1.0f / fma(size, M_SQRT1_2_F, 2.0f);
+    float fitted = fit[0];
+    UNROLL for (int i = 1; i < 9; i++) fitted = fma(fitted, fma(half_t, 2.0f, -0.5f), fit[i]);
+    // The exponential magnifies the rounding of the square, which a step along its slope takes back.
+    const float square = size * size, bell = exp(-0.5f * square) * fma(fma(size, size, -square), -0.5f, 1.0f);
+    const float tail = size * half_t * fitted * bell;
     return x < 0.0f ? -tail : x - tail;
 }
 

@@ -1,5 +1,6 @@
 // Separable resizing by tables, summed in the CPU's order. TYPE is that of the pixels, and ROUNDED turns a
 // float into it.
+#include "divisor.h"
 #include "image.h"
 
 typedef struct {
@@ -16,32 +17,44 @@ typedef struct {
     {axis##_indices + axis##_indices_offset + (output) * axis##_count,                                       \
      axis##_weights + axis##_weights_offset + (output) * axis##_count, axis##_count}
 
-INLINE float blend_column(__global const TYPE *column, Image image, Blend taps, float border) {
-    float sum = -0.0f;
-    for (int tap = 0; tap < taps.count; tap++) {
+#if LANES == 1
+typedef float Run;
+#define RUN_AT(place) *(place)
+#else
+typedef float4 Run;
+#define RUN_AT(place) *(__global float4 *)(place)
+#endif
+
+INLINE Run blend_column(__global const TYPE *column, Image image, Blend taps, float border) {
+    Run sum = -0.0f;
+    for (int tap = 0; tap < (TAPS ? TAPS : taps.count); tap++) {
         const int y = taps.indices[tap];
-        sum += taps.weights[tap] * (within(y, image.height) ? (float)column[y * image.row_pitch] : border);
+        sum += taps.weights[tap] *
+               (within(y, image.height) ? (Run)RUN_AT(column + y * image.row_pitch) : border);
     }
     return sum;
 }
 
-// An item for each output element.
+// An item for each run of LANES channels: one, or an aligned quad of floats. Unless it is zero, both axes
+// have that many TAPS.
 __kernel void resize(__global const TYPE *input, long input_offset, Image in, __global TYPE *output,
-                     long output_offset, Image out, int channels, TAP_TABLE(vertical), TAP_TABLE(horizontal),
-                     float border) {
-    const int channel = get_global_id(0) % channels;
-    const Pixel pixel = pixel_at(get_global_id(0) / channels, out);
+                     long output_offset, Image out, Divisor runs, Divisor width, Divisor height,
+                     TAP_TABLE(vertical), TAP_TABLE(horizontal), float border) {
+    Pixel pixel = {get_global_id(0), 0, 0};
+    const int channel = take(&pixel.batch, runs) * LANES;
+    pixel.x = take(&pixel.batch, width);
+    pixel.y = take(&pixel.batch, height);
     if (pixel.batch >= out.batches)
         return;
     input += input_offset + pixel.batch * in.batch_pitch + channel;
     const Blend rows = TAPS_AT(vertical, pixel.y), columns = TAPS_AT(horizontal, pixel.x);
-    float sum = -0.0f;
-    for (int tap = 0; tap < columns.count; tap++) {
+    Run sum = -0.0f;
+    for (int tap = 0; tap < (TAPS ? TAPS : columns.count); tap++) {
         const int x = columns.indices[tap];
         sum += columns.weights[tap] *
                (within(x, in.width) ? blend_column(input + x * in.pixel_pitch, in, rows, border) : border);
     }
-    output[output_offset + pixel_offset(out, pixel) + channel] = ROUNDED(sum);
+    RUN_AT(output + output_offset + (pixel_offset(out, pixel) + channel)) = ROUNDED(sum);
 }
 
 // An item for each output pixel. See PreprocessArguments in neon_kernels/api/resample.h.

@@ -17,6 +17,10 @@ from arm_compute_py.core.view import View
 _INTEGER_NAMES = {1: "char", 2: "short", 4: "int", 8: "long"}
 _FLOAT_NAMES = {2: "half", 4: "float", 8: "double"}
 TUNED_GROUP_SIZES = (128, 64, 256, 32, 512, 1024, 16)
+# NVIDIA's driver allows no kernel more, whatever it says of the device.
+MAX_TEAM = 256
+# From this many elements, an operand repays a program that is built for its shape.
+LARGE_SIZE = 1 << 15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +44,8 @@ class OpenClDevice:
     extensions: frozenset[str]
     has_ptx_dot_product: bool = False
     """Whether inline PTX may use dp4a."""
+    has_ptx_matrix_units: bool = False
+    """Whether it may use mma, ldmatrix and cp.async."""
 
     def fits(self, group: Sequence[int], local_memory_bytes: int = 0) -> bool:
         within_extents = all(extent <= limit for extent, limit in zip(group, self.max_group_extents, strict=False))
@@ -140,6 +146,15 @@ def team_size(device: OpenClDevice, columns: int) -> int:
     return max(size for size in (1, 32, 256) if size == 1 or (size <= wanted and device.fits((size,), 8 * size)))
 
 
+def large_teams(device: OpenClDevice, wanted: int) -> tuple[int, int]:
+    """TEAM and TEAMS for an operand of `LARGE_SIZE`: a power of two of about that size, and how many share a group."""
+    largest = MAX_TEAM
+    while largest > 1 and not device.fits((largest,), 8 * largest):
+        largest //= 2
+    team = min(1 << (wanted - 1).bit_length(), largest)
+    return team, max(min(TUNED_GROUP_SIZES[0], largest) // team, 1) if team > 1 else 1
+
+
 def team_launch(
     program: str,
     kernel: str,
@@ -147,8 +162,9 @@ def team_launch(
     rows: int,
     team: int,
     in_place: Sequence[tuple[View, View]] = (),
+    teams: int = 1,
 ) -> Launch:
-    """A team for each row."""
+    """A team for each row, and that many `teams` in a work-group."""
     if team == 1:
         return Launch(program, kernel, arguments, (rows,), in_place=in_place)
-    return Launch(program, kernel, arguments, (rows * team,), (team,), group_is_fixed=True, in_place=in_place)
+    return Launch(program, kernel, arguments, (rows * team,), (teams * team,), group_is_fixed=True, in_place=in_place)

@@ -16,6 +16,9 @@ WIDEST_ACCESS_BYTES = 16
 STEP_OPERANDS = 3
 # Below this, vectors would not repay the building of another program.
 MIN_RAGGED_SIZE = 8192
+# Where no vectors are possible, an item of a large tensor takes several elements, to have more loads under way.
+SPREAD = 4
+MIN_SPREAD_SIZE = 1 << 20
 
 
 def bits_name(dtype: DataType) -> str:
@@ -35,7 +38,10 @@ def chain_launch(
     name_of: Callable[[DataType], str] = value_name if steps else bits_name
     output, *operands = without_unit_rows(simplify([target, *inputs]))
     width, aligned = _access([output, *(view for view in operands if view.strides[-1])])
-    runs = (*output.shape[:-1], ceil_div(output.shape[-1], width))
+    runs, extent = (*output.shape[:-1], ceil_div(output.shape[-1], width)), output.shape[-1]
+    spreads = width == 1 and output.size >= MIN_SPREAD_SIZE and output.shape[0] >= 4 * SPREAD
+    if spreads:
+        runs, extent = (ceil_div(runs[0], SPREAD), *runs[1:]), runs[0]
 
     names: dict[Operand, str] = {view: f"input{index}" for index, view in enumerate(inputs)}
     statements = []
@@ -55,6 +61,7 @@ def chain_launch(
         RANK=output.rank,
         WIDTH=width,
         ALIGNED=aligned,
+        SPREAD=SPREAD if spreads else 0,
         RAGGED=output.shape[-1] % width != 0,
         OUTPUT_TYPE=name_of(output.dtype),
         STEP_COUNT=max(len(steps), 1),
@@ -65,7 +72,7 @@ def chain_launch(
 
     pairs = [(step.operation.alpha, step.operation.beta) for step in steps] or [(0.0, 0.0)]
     with np.errstate(over="ignore"):
-        arguments: list[Argument] = [math.prod(runs), runs, output.shape[-1], np.array(pairs, np.float32).tobytes()]
+        arguments: list[Argument] = [math.prod(runs), runs, extent, np.array(pairs, np.float32).tobytes()]
     for view in (output, *operands):
         arguments += [view, view.strides]
     return Launch(program, "elementwise", arguments, (math.prod(runs),), group, in_place=in_place)

@@ -8,9 +8,23 @@ from arm_compute_py.core.cpu import CpuCommand, CpuDevice, CpuVariant
 from arm_compute_py.core.kernel import Kernel, Planner
 from arm_compute_py.core.kernels.copy import with_adjacent_columns
 from arm_compute_py.core.kernels.strided import simplify, space_argument, split_space, strided_argument
-from arm_compute_py.core.opencl import Argument, OpenClDevice, OpenClVariant, source, team_launch, team_size
+from arm_compute_py.core.opencl import (
+    LARGE_SIZE,
+    MAX_TEAM,
+    Argument,
+    OpenClDevice,
+    OpenClVariant,
+    is_aligned,
+    large_teams,
+    source,
+    team_launch,
+    team_size,
+)
 from arm_compute_py.core.view import View
 from arm_compute_py.core.window import ceil_div
+
+# Of a row, in the registers of one OpenCL item.
+HELD_QUADS = 4
 
 
 @dataclass(frozen=True)
@@ -69,14 +83,25 @@ def _add_cpu_rows(
     )
 
 
-def _add_cl_rows(
-    planner: Planner[OpenClDevice], name: str, output: View, values: View, others: Sequence[Argument]
-) -> None:
+def _add_cl_rows(planner: Planner[OpenClDevice], name: str, views: Sequence[View], others: Sequence[Argument]) -> None:
+    """The views are those of `_rows`."""
+    output, values, *_ = views
     *shape, columns = output.shape
-    rows, team = output.size // columns, team_size(planner.device, columns)
+    rows, is_large = output.size // columns, output.size >= LARGE_SIZE
+    quads = 1 if not is_large else HELD_QUADS if columns <= 4 * HELD_QUADS * MAX_TEAM else 2 * HELD_QUADS
+    shares = ceil_div(columns, 4 * quads)
+    team, teams = large_teams(planner.device, shares) if is_large else (team_size(planner.device, columns), 1)
+    program = source(
+        "normalize.cl",
+        RANK=len(shape),
+        TEAM=team,
+        TEAMS=teams,
+        QUADS=quads,
+        HOLDS=is_large and shares <= team,
+        ALIGNED=is_large and all(is_aligned(view, 4) for view in views if view is output or view.strides[-1]),
+    )
     arguments = [rows, columns, tuple(shape), values, values.strides[:-1], output, output.strides[:-1], *others]
-    program = source("normalize.cl", RANK=len(shape), TEAM=team)
-    planner.add(team_launch(program, name, arguments, rows, team, in_place=[(values, output)]))
+    planner.add(team_launch(program, name, arguments, rows, team, [(values, output)], teams))
 
 
 class CpuSoftmax(CpuVariant[SoftmaxKernel]):
@@ -94,8 +119,7 @@ class ClSoftmax(OpenClVariant[SoftmaxKernel]):
     method = "softmax"
 
     def emit(self, kernel: SoftmaxKernel, planner: Planner[OpenClDevice]) -> None:
-        output, values = _rows(kernel, planner)
-        _add_cl_rows(planner, "softmax", output, values, [float(kernel.scale), kernel.logarithm, kernel.masks])
+        _add_cl_rows(planner, "softmax", _rows(kernel, planner), [float(kernel.scale), kernel.logarithm, kernel.masks])
 
 
 class CpuNormalize(CpuVariant[NormalizeKernel]):
@@ -118,12 +142,12 @@ class ClNormalize(OpenClVariant[NormalizeKernel]):
     method = "normalize"
 
     def emit(self, kernel: NormalizeKernel, planner: Planner[OpenClDevice]) -> None:
-        output, values, scale, shift = _rows(kernel, planner, kernel.scale, kernel.shift)
+        views = _rows(kernel, planner, kernel.scale, kernel.shift)
         arguments: list[Argument] = []
-        for view in (scale, shift):
+        for view in views[2:]:
             arguments += [view, view.strides[:-1], view.strides[-1]]
         arguments += [float(kernel.factor), float(kernel.epsilon), float(kernel.floor), kernel.centres]
-        _add_cl_rows(planner, "normalize_rows", output, values, arguments)
+        _add_cl_rows(planner, "normalize_rows", views, arguments)
 
 
 SoftmaxKernel.variants += [CpuSoftmax(), ClSoftmax()]

@@ -1,5 +1,6 @@
 """Reductions and running sums along the last axis of a float32 or int32 view."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,21 +16,32 @@ from arm_compute_py.core.kernels.strided import (
     without_unit_rows,
 )
 from arm_compute_py.core.opencl import (
+    LARGE_SIZE,
+    MAX_TEAM,
     Argument,
     FlatVariant,
     Launch,
     OpenClDevice,
     OpenClVariant,
+    large_teams,
     source,
     team_launch,
     team_size,
 )
 from arm_compute_py.core.view import View
+from arm_compute_py.core.window import ceil_div
 
 # In the order of the kernels' own enumerations.
 REDUCE_KINDS = ("sum", "sum_square", "product", "min", "max", "arg_min", "arg_max")
 # To start on one output whose inputs are adjacent, and to gather its lanes at the end.
 RUN_CYCLES = 20
+# On OpenCL: the loads that an item has under way, the items that read memory together, and enough items to occupy
+# a compute unit.
+IN_FLIGHT = 8
+NEIGHBOURS = 32
+BUSY_ITEMS_PER_UNIT = 2048
+PART_STEPS = 32
+SCAN_TEAM = 128
 
 
 @dataclass(frozen=True)
@@ -134,22 +146,56 @@ class ClReduce(OpenClVariant[ReduceKernel]):
     method = "reduce"
 
     def emit(self, kernel: ReduceKernel, planner: Planner[OpenClDevice]) -> None:
+        device, length, step = planner.device, kernel.input.shape[-1], kernel.input.strides[-1]
+        busy_items = BUSY_ITEMS_PER_UNIT * device.compute_units
+        # Where the outputs are the adjacent ones, neighbouring items read memory best if they take those.
+        is_large = kernel.input.size >= LARGE_SIZE
+        interleaved = is_large and step != 1 and kernel.output.size >= NEIGHBOURS
+        largest_team = MAX_TEAM // NEIGHBOURS if interleaved else MAX_TEAM
+        part = largest_team * PART_STEPS
+        if length >= 4 * part and kernel.output.size * largest_team < busy_items and not kernel.kind.startswith("arg"):
+            _reduce_in_parts(kernel, part, planner)
+            return
         first, output, *centre = without_unit_rows(kernel.walk())
-        length, step = kernel.input.shape[-1], kernel.input.strides[-1]
-        # Where the outputs are the adjacent ones, and many, an item for each reads memory best.
-        team = 1 if step != 1 and output.size >= length else team_size(planner.device, length)
-        arguments: list[Argument] = [
-            output.size,
-            output.shape,
-            length,
-            step,
-            REDUCE_KINDS.index(kernel.kind),
-            kernel.divisor,
-        ]
+        if interleaved:
+            team, teams = _interleaved_teams(
+                device, min(ceil_div(busy_items, output.size), ceil_div(length, IN_FLIGHT))
+            )
+        elif is_large:
+            team, teams = large_teams(device, min(ceil_div(length, IN_FLIGHT), max(busy_items // output.size, 128)))
+        else:
+            team, teams = 1 if step != 1 and output.size >= length else team_size(device, length), 1
+        kind = REDUCE_KINDS.index(kernel.kind)
+        arguments: list[Argument] = [output.size, output.shape, length, step, kind, kernel.divisor]
         arguments += [first, first.strides, output, output.strides]
         arguments += [centre[0], centre[0].strides] if centre else [None, output.strides]
-        program = source("reduce.cl", RANK=output.rank, TEAM=team, IS_INTEGER=kernel.input.dtype == INT32)
-        planner.add(team_launch(program, "reduce", arguments, output.size, team))
+        fixed = {"KIND": kind, "TEAMS": teams, "INTERLEAVED": interleaved and team > 1} if is_large else {}
+        program = _program(kernel, output.rank, team, fixed)
+        planner.add(team_launch(program, "reduce", arguments, output.size, team, teams=teams))
+
+
+def _interleaved_teams(device: OpenClDevice, wanted: int) -> tuple[int, int]:
+    items, _ = large_teams(device, wanted * NEIGHBOURS)
+    return (items // NEIGHBOURS, NEIGHBOURS) if items > NEIGHBOURS else (1, 1)
+
+
+def _reduce_in_parts(kernel: ReduceKernel, part: int, planner: Planner[OpenClDevice]) -> None:
+    """For outputs that are too few to occupy the device."""
+    whole, rest = divmod(kernel.input.shape[-1], part)
+    parts = View.empty((*kernel.output.shape, whole + (rest > 0)), kernel.input.dtype, kernel.input.order)
+    for begin, end, length in ((0, whole, part), (whole, whole + (rest > 0), rest)):
+        output, start = parts.slice_axis(-1, begin, end), begin * part
+        runs = kernel.input.slice_axis(-1, start, start + (end - begin) * length).split_axis(-1, (end - begin, length))
+        centre = kernel.centre and kernel.centre.insert_axis(-1).broadcast_to(output.shape)
+        planner.run(ReduceKernel(kernel.kind, runs, output, centre=centre))
+    planner.run(ReduceKernel(kernel.kind.removesuffix("_square"), parts, kernel.output, kernel.divisor))
+
+
+def _program(kernel: ReduceKernel | ScanKernel, rank: int, team: int, fixed: Mapping[str, int]) -> str:
+    macros: dict[str, int | str] = {"KIND": "kind", "TEAMS": 1, "INTERLEAVED": False, **fixed}
+    in_flight = IN_FLIGHT if kernel.input.size >= LARGE_SIZE else 1
+    is_integer = kernel.input.dtype == INT32
+    return source("reduce.cl", RANK=rank, TEAM=team, IN_FLIGHT=in_flight, IS_INTEGER=is_integer, **macros)
 
 
 class ClScan(FlatVariant[ScanKernel]):
@@ -157,10 +203,15 @@ class ClScan(FlatVariant[ScanKernel]):
 
     def emit(self, kernel: ScanKernel, planner: Planner[OpenClDevice]) -> None:
         first, output = without_unit_rows(kernel.walk())
-        arguments: list[Argument] = [output.size, output.shape, kernel.input.shape[-1]]
-        arguments += [first, first.strides, kernel.input.strides[-1], output, output.strides, kernel.output.strides[-1]]
-        program = source("reduce.cl", RANK=output.rank, TEAM=1, IS_INTEGER=kernel.input.dtype == INT32)
-        planner.add(Launch(program, "scan", arguments, (output.size,), self.group))
+        length, step = kernel.input.shape[-1], kernel.input.strides[-1]
+        arguments: list[Argument] = [output.size, output.shape, length]
+        arguments += [first, first.strides, step, output, output.strides, kernel.output.strides[-1]]
+        team = SCAN_TEAM if length >= IN_FLIGHT * SCAN_TEAM else NEIGHBOURS
+        fits = planner.device.fits((team,), 4 * (IN_FLIGHT + 3) * team)
+        if fits and kernel.input.size >= LARGE_SIZE and abs(step) == 1 and length >= team:
+            planner.add(team_launch(_program(kernel, output.rank, team, {}), "scan", arguments, output.size, team))
+        else:
+            planner.add(Launch(_program(kernel, output.rank, 1, {}), "scan", arguments, (output.size,), self.group))
 
 
 ReduceKernel.variants += [CpuReduce(), ClReduce()]

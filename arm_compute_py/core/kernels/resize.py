@@ -7,10 +7,20 @@ import numpy as np
 from arm_compute_py.core.cpu import CpuCommand, CpuDevice, CpuVariant
 from arm_compute_py.core.data_types import FLOAT32, Array, DataType
 from arm_compute_py.core.kernel import Kernel, Planner
+from arm_compute_py.core.kernels.cl_divisor import divisor
 from arm_compute_py.core.kernels.copy import with_adjacent_columns
 from arm_compute_py.core.kernels.spatial import image_argument, image_struct
 from arm_compute_py.core.library import declared
-from arm_compute_py.core.opencl import Argument, FlatVariant, Launch, OpenClDevice, source, type_name
+from arm_compute_py.core.opencl import (
+    LARGE_SIZE,
+    Argument,
+    FlatVariant,
+    Launch,
+    OpenClDevice,
+    is_aligned,
+    source,
+    type_name,
+)
 from arm_compute_py.core.view import View
 from arm_compute_py.core.window import ceil_div
 
@@ -129,9 +139,11 @@ class CpuResizeElements(CpuResizePixels):
         }
 
 
-def _program(dtype: DataType) -> str:
+def _program(dtype: DataType, lanes: int = 1, taps: int = 0) -> str:
     name = type_name(dtype)
-    return source("resize.cl", TYPE=name, ROUNDED="" if dtype == FLOAT32 else f"convert_{name}_sat_rte")
+    return source(
+        "resize.cl", TYPE=name, LANES=lanes, TAPS=taps, ROUNDED="" if dtype == FLOAT32 else f"convert_{name}_sat_rte"
+    )
 
 
 class ClResize(FlatVariant[ResizeKernel]):
@@ -139,9 +151,18 @@ class ClResize(FlatVariant[ResizeKernel]):
 
     def emit(self, kernel: ResizeKernel, planner: Planner[OpenClDevice]) -> None:
         image, output = with_adjacent_columns(kernel.input, planner), kernel.output
-        arguments: list[Argument] = [image, image_struct(image), output, image_struct(output), output.shape[3]]
+        _, height, width, channels = output.shape
+        in_quads = (
+            output.dtype == FLOAT32 and output.size >= LARGE_SIZE and is_aligned(image, 4) and is_aligned(output, 4)
+        )
+        lanes = 4 if in_quads else 1
+        taps = kernel.vertical.count if in_quads and kernel.vertical.count == kernel.horizontal.count <= 4 else 0
+        arguments: list[Argument] = [image, image_struct(image), output, image_struct(output)]
+        arguments += map(divisor, (channels // lanes, width, height))
         arguments += [*kernel.vertical.arguments, *kernel.horizontal.arguments, float(kernel.border)]
-        planner.add(Launch(_program(image.dtype), "resize", arguments, (output.size,), self.group))
+        planner.add(
+            Launch(_program(image.dtype, lanes, taps), "resize", arguments, (output.size // lanes,), self.group)
+        )
 
 
 class CpuPreprocess(CpuVariant[PreprocessKernel]):
