@@ -3,12 +3,15 @@
 // ACTIVATION names a row of operations.h. With ALIGNED_OUTPUT, the output, the residual and the bias are made
 // of whole, aligned quads, and ALIGNED_INPUT says the same of the input. With SINGLE_ROW, the filter is 1x1
 // and every image is one row of pixels. An item takes LANES channels at a time, four or an unaligned one.
+// INPUT_ELEMENT, OUTPUT_ELEMENT and RESIDUAL_ELEMENT are each float, or ushort for the bits of halves.
 #include "divisor.h"
 #include "image.h"
 #include "operations.h"
 #include "quad.h"
 
 #define ROLLED _Pragma("unroll 1")
+// A byte times this is a word of four such bytes.
+#define ONES 0x01010101u
 
 typedef struct {
     Image in, out, added;
@@ -21,8 +24,8 @@ typedef struct {
 
 // The residual may be the output's own memory. It and the bias may be null.
 #define CONVOLUTION_PARAMETERS                                                                               \
-    Convolution c, __global const float *input, long input_offset, __global float *output,                   \
-        long output_offset, __global const float *residual, long residual_offset,                            \
+    Convolution c, __global const INPUT_ELEMENT *input, long input_offset, __global OUTPUT_ELEMENT *output,  \
+        long output_offset, __global const RESIDUAL_ELEMENT *residual, long residual_offset,                 \
         __global const float *bias, long bias_offset, float alpha, float beta
 
 // For each group, a row of aligned quads of channels for each step of the sum: tap by tap, then by depth.
@@ -37,8 +40,9 @@ typedef struct {
 
 // What is added to one group's sums, and where they go.
 typedef struct {
-    __global float *output;
-    __global const float *residual, *bias;
+    __global OUTPUT_ELEMENT *output;
+    __global const RESIDUAL_ELEMENT *residual;
+    __global const float *bias;
     float alpha, beta;
 } Ends;
 
@@ -80,6 +84,23 @@ INLINE int distance_to(int down, int across, Convolution c) {
     return down * c.in.row_pitch + across * c.in.pixel_pitch;
 }
 
+// The place that one step of the sum reads, from any corner. Steps go tap by tap, and then by depth.
+typedef struct {
+    int down, across, distance;
+} Reach;
+
+INLINE Reach reach_of(int step, Divisor depth, Divisor taps_across, Convolution c) {
+    Reach reach = {0, 0, 0};
+    int channel = step;
+    if (!SINGLE_ROW) {
+        channel = take(&step, depth);
+        reach.across = take(&step, taps_across) * c.horizontal.dilation;
+        reach.down = step * c.vertical.dilation;
+    }
+    reach.distance = distance_to(reach.down, reach.across, c) + channel * (ALIGNED_INPUT ? 1 : c.depth_pitch);
+    return reach;
+}
+
 // The four steps of a sum that one quad of the input makes.
 INLINE float4 add_products(float4 sums, float4 x, const float4 w[4]) {
     sums = fma((float4)x.x, w[0], sums);
@@ -94,8 +115,7 @@ INLINE int channels_from(int channel, Convolution c) { return LANES == 1 ? 1 : c
 // Nothing here waits for the load, so that those of a whole tile can be in flight together.
 INLINE float4 residual_at(Pixel pixel, int channel, Convolution c, Ends ends) {
     const int offset = pixel_offset(c.added, pixel) + channel;
-    return ends.residual ? load_quad(ends.residual + offset, channels_from(channel, c), ALIGNED_OUTPUT)
-                         : 0.0f;
+    return load_quad_if(ends.residual, ends.residual + offset, channels_from(channel, c), ALIGNED_OUTPUT);
 }
 
 INLINE float4 bias_at(int channel, Convolution c, Ends ends) {
@@ -104,10 +124,13 @@ INLINE float4 bias_at(int channel, Convolution c, Ends ends) {
 
 INLINE float activate(float x, Ends ends) { return ACTIVATION(x, 0.0f, 0.0f, ends.alpha, ends.beta); }
 
+#define ON_LANES(operation, quad, alpha, beta)                                                               \
+    (float4)(operation(quad.x, 0.0f, 0.0f, alpha, beta), operation(quad.y, 0.0f, 0.0f, alpha, beta),         \
+             operation(quad.z, 0.0f, 0.0f, alpha, beta), operation(quad.w, 0.0f, 0.0f, alpha, beta))
+
+INLINE float4 activate_quad(float4 x, Ends ends) { return ON_LANES(ACTIVATION, x, ends.alpha, ends.beta); }
+
 INLINE void end_sums(float4 sums, float4 bias, Pixel pixel, int channel, Convolution c, Ends ends) {
-    sums += bias;
-    sums = (float4)(activate(sums.x, ends), activate(sums.y, ends), activate(sums.z, ends),
-                    activate(sums.w, ends));
-    store_quad(sums, ends.output + pixel_offset(c.out, pixel) + channel, channels_from(channel, c),
-               ALIGNED_OUTPUT);
+    store_quad(activate_quad(sums + bias, ends), ends.output + pixel_offset(c.out, pixel) + channel,
+               channels_from(channel, c), ALIGNED_OUTPUT);
 }

@@ -3,6 +3,7 @@
 // that once.
 //
 // TAPS and STRIDE describe a square filter with no dilation. With TAPS 0 the filter is any, and ROWS is 1.
+// With UNROLLED, all the columns' loads are in flight together.
 #include "convolution.h"
 
 // The taps that are taken at once, and the inputs under them.
@@ -10,7 +11,7 @@
 #define SPAN ((ROWS - 1) * STRIDE + STRIP)
 
 // Adds the products of the strip of taps that begins at (ky, kx).
-INLINE void add_strip(float4 sums[ROWS], int ky, int kx, Corner corner, __global const float *input,
+INLINE void add_strip(float4 sums[ROWS], int ky, int kx, Corner corner, __global const INPUT_ELEMENT *input,
                       __global const float *weights, int weights_pitch, Convolution c) {
     float4 w[STRIP], x[SPAN];
     UNROLL for (int i = 0; i < STRIP; i++) {
@@ -18,8 +19,8 @@ INLINE void add_strip(float4 sums[ROWS], int ky, int kx, Corner corner, __global
     }
     UNROLL for (int i = 0; i < SPAN; i++) {
         const int down = ky * c.vertical.dilation + i, across = kx * c.horizontal.dilation;
-        __global const float *place = input + (corner.offset + distance_to(down, across, c));
-        x[i] = is_inside(corner, down, across, c) ? load_quad(place, 1, LANES > 1) : 0.0f;
+        __global const INPUT_ELEMENT *place = input + (corner.offset + distance_to(down, across, c));
+        x[i] = load_quad_if(is_inside(corner, down, across, c), place, 1, LANES > 1);
     }
     UNROLL for (int row = 0; row < ROWS; row++) {
         UNROLL for (int i = 0; i < STRIP; i++) sums[row] = fma(x[row * STRIDE + i], w[i], sums[row]);
@@ -46,7 +47,9 @@ __kernel void depthwise(CONVOLUTION_PARAMETERS, WEIGHT_PARAMETERS, Divisor runs,
     }
 
     const Corner corner = corner_of(first, c);
-#if TAPS
+#if UNROLLED
+    UNROLL for (int kx = 0; kx < TAPS; kx++) add_strip(sums, 0, kx, corner, input, weights, weights_pitch, c);
+#elif TAPS
     // Unrolling would take more registers than a Mali has.
     ROLLED for (int kx = 0; kx < TAPS; kx++) add_strip(sums, 0, kx, corner, input, weights, weights_pitch, c);
 #else

@@ -1,4 +1,4 @@
-// Convolution of float16 inputs and weights, with float32 outputs. It uses no local memory.
+// Convolution of float16 inputs and weights, with float32 sums. It uses no local memory.
 //
 // Each item keeps a quad of channels of ROWS pixels in registers. The depth is filled up to whole quads, and
 // parts divide it. With HALF_ARITHMETIC, short blocks are summed as halves, and the blocks as floats.
@@ -7,9 +7,13 @@
 #if HALF_ARITHMETIC
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 typedef half4 Terms;
+#define STARTING_FROM(sums) (Terms)0
+#define ENDING_WITH(sums, terms) (sums + convert_float4(terms))
 INLINE Terms load_terms(__global const half *source) { return *(__global const half4 *)source; }
 #else
 typedef float4 Terms;
+#define STARTING_FROM(sums) sums
+#define ENDING_WITH(sums, terms) terms
 INLINE Terms load_terms(__global const half *source) { return vloada_half4(0, source); }
 #endif
 
@@ -43,7 +47,7 @@ __kernel void half_gemm(CONVOLUTION_PARAMETERS, __global const half *weights, lo
         }
         ROLLED for (int block = begin; block < end; block += BLOCK) {
             Terms partial[ROWS];
-            UNROLL for (int row = 0; row < ROWS; row++) partial[row] = (Terms)0;
+            UNROLL for (int row = 0; row < ROWS; row++) partial[row] = STARTING_FROM(sums[row]);
             ROLLED for (int k = block; k < min(block + BLOCK, end); k += 4) {
                 Terms w[4];
                 UNROLL for (int i = 0; i < 4; i++) w[i] = load_terms(weights + (k + i) * pitch);
@@ -53,7 +57,7 @@ __kernel void half_gemm(CONVOLUTION_PARAMETERS, __global const half *weights, lo
                     partial[row] = fma(x.wwww, w[3], fma(x.zzzz, w[2], partial[row]));
                 }
             }
-            UNROLL for (int row = 0; row < ROWS; row++) sums[row] += convert_float4(partial[row]);
+            UNROLL for (int row = 0; row < ROWS; row++) sums[row] = ENDING_WITH(sums[row], partial[row]);
         }
     }
 

@@ -35,9 +35,20 @@ typedef struct {
     (type)((source)[0], (source)[min(1, (count) - 1)], (source)[min(2, (count) - 1)],                        \
            (source)[min(3, (count) - 1)])
 
-INLINE int4 load_steps(__global const uchar *source, int count, ByteFormat format, bool aligned) {
-    const uchar4 bytes = aligned ? *(__global const uchar4 *)source : FOUR_OF(uchar4, source, count);
-    return convert_int4(as_char4(bytes ^ (uchar)format.flip)) - format.zero_point;
+// What four channels' sums begin with, and what they are multiplied by.
+#define SHIFTS_AT(index, count)                                                                              \
+    ((bias ? FOUR_OF(int4, bias + bias_offset + (index), count) : 0) +                                       \
+     (corrections ? FOUR_OF(int4, corrections + corrections_offset + (index), count) : 0))
+#define FACTORS_AT(index, count)                                                                             \
+    (multipliers ? FOUR_OF(float4, multipliers + multipliers_offset + (index), count) : 0.0f)
+
+// Zeros, unless they exist.
+INLINE int4 load_steps(bool exists, __global const uchar *source, int count, ByteFormat format,
+                       bool aligned) {
+    uint word = ((uchar)format.zero_point ^ format.flip) * ONES;
+    if (exists)
+        word = aligned ? *(__global const uint *)source : as_uint(FOUR_OF(uchar4, source, count));
+    return convert_int4(as_char4(word ^ format.flip * ONES)) - format.zero_point;
 }
 
 INLINE float4 rounded(float4 steps, Rounding rounding) {
@@ -70,7 +81,7 @@ INLINE int4 requantized(int4 sums, float4 multipliers, Requantization rule, Plac
     if (OUTPUT_KIND == OUTPUT_BYTES)
         return convert_int4(own) + rule.rounding.zero_point;
     const float4 other =
-        convert_float4(load_steps(place.residual, place.count, rule.residual, ALIGNED_OUTPUT));
+        convert_float4(load_steps(true, place.residual, place.count, rule.residual, ALIGNED_OUTPUT));
     const float4 total = (own * rule.scale + other * rule.residual_scale) * rule.total_multiplier;
     return convert_int4(rounded(total, rule.total_rounding)) + rule.total_rounding.zero_point;
 }

@@ -7,9 +7,6 @@
 #include "byte_dots.h"
 #include "integer_convolution.h"
 
-// A byte times this is a word of four such bytes.
-#define ONES 0x01010101u
-
 typedef struct __attribute__((aligned(4 * WORDS))) {
     uint word[WORDS];
 } Words;
@@ -67,11 +64,9 @@ __kernel void integer_gemm(INTEGER_PARAMETERS, __global const int *corrections, 
     }
 
     const int channel = 4 * quad, count = c.channels - channel, index = group * c.channels + channel;
-    const int4 shift = (bias ? FOUR_OF(int4, bias + bias_offset + index, count) : 0) +
-                       (corrections ? FOUR_OF(int4, corrections + corrections_offset + index, count) : 0);
+    const int4 shift = SHIFTS_AT(index, count);
     const int4 excess = OFFSET_WEIGHTS ? FOUR_OF(int4, offsets + offsets_offset + index, count) : 0;
-    const float4 factors =
-        multipliers ? FOUR_OF(float4, multipliers + multipliers_offset + index, count) : 0.0f;
+    const float4 factors = FACTORS_AT(index, count);
     UNROLL for (int row = 0; row < ROWS; row++) {
         if (first + row < c.pixels) {
             const Place place = PLACE_OF(output_pixel(first + row, c), group, channel, count);

@@ -27,7 +27,7 @@ local_depthwise(CONVOLUTION_PARAMETERS, WEIGHT_PARAMETERS, Divisor panels, Divis
         const int down = place / PATCH, across = place % PATCH;
         const bool exists = down < PATCH && channel < c.channels && is_inside(corner, down, across, c);
         const int offset = corner.offset + distance_to(down, across, c);
-        values[turn] = exists ? load_quad(input + offset, c.channels - channel, ALIGNED_INPUT) : 0.0f;
+        values[turn] = load_quad_if(exists, input + offset, c.channels - channel, ALIGNED_INPUT);
     }
     for (uint tap = item; tap < TAPS * TAPS && channel < c.channels; tap += ITEMS_PER_QUAD)
         filter[tap][quad] = load_aligned(weights + tap * weights_pitch);

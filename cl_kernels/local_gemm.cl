@@ -1,6 +1,7 @@
 // Convolution as a product of input rows and a matrix of weights, through tiles in local memory.
 // A work-group fetches its next tile while it multiplies this one. With two BUFFERS that takes one barrier,
 // not two.
+#include "filter.h"
 #include "local_tile.h"
 
 typedef union {
@@ -10,39 +11,26 @@ typedef union {
 
 // Where an item finds its share. Steps from `end` on read as zero.
 typedef struct {
-    __global const float *input, *weights;
+    __global const INPUT_ELEMENT *input;
+    __global const float *weights;
     Corner corners[INPUT_BANDS];
     Divisor depth, taps_across;
     int weights_pitch, end;
+    Filter filter;
 } Sources;
 
-// The place that one step of the sum reads, from any corner.
-typedef struct {
-    int down, across, distance;
-    bool exists;
-} Reach;
-
-INLINE Reach reach_of(int step, const Sources *sources, Convolution c) {
-    Reach reach = {0, 0, 0, step < sources->end};
-    int channel = step;
-    if (!SINGLE_ROW) {
-        channel = take(&step, sources->depth);
-        reach.across = take(&step, sources->taps_across) * c.horizontal.dilation;
-        reach.down = step * c.vertical.dilation;
-    }
-    reach.distance = distance_to(reach.down, reach.across, c) + channel * (ALIGNED_INPUT ? 1 : c.depth_pitch);
-    return reach;
-}
-
 INLINE float4 fetch_input(Corner corner, int step, const Sources *sources, Convolution c) {
+    if (FILTER_TAPS)
+        return step < sources->end ? filtered_quad(sources->input, corner, step, sources->filter, c, false)
+                                   : 0.0f;
     float values[4];
     UNROLL for (int i = 0; i < 4; i++) {
-        const Reach reach = reach_of(step + i, sources, c);
-        const bool exists = reach.exists && is_inside(corner, reach.down, reach.across, c);
-        __global const float *place = sources->input + (corner.offset + reach.distance);
+        const Reach reach = reach_of(step + i, sources->depth, sources->taps_across, c);
+        const bool exists = step + i < sources->end && is_inside(corner, reach.down, reach.across, c);
+        __global const INPUT_ELEMENT *place = sources->input + (corner.offset + reach.distance);
         if (ALIGNED_INPUT)
-            return exists ? load_aligned(place) : 0.0f;
-        values[i] = exists ? *place : 0.0f;
+            return load_quad_if(exists, place, 4, true);
+        values[i] = exists ? load_one(place) : 0.0f;
     }
     return (float4)(values[0], values[1], values[2], values[3]);
 }
@@ -62,7 +50,7 @@ INLINE void fetch(Share *share, int first_step, const Sources *sources, Convolut
 
 __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 local_gemm(CONVOLUTION_PARAMETERS, WEIGHT_PARAMETERS, Parts parts, Divisor tiles_across, Divisor tiles_down,
-           Divisor depth, Divisor taps_across) {
+           Divisor depth, Divisor taps_across FILTER_PARAMETERS) {
     __local Shared shared;
     const uint item = get_local_id(0);
     int group = get_group_id(0);
@@ -71,7 +59,7 @@ local_gemm(CONVOLUTION_PARAMETERS, WEIGHT_PARAMETERS, Parts parts, Divisor tiles
     const int part = take(&group, parts.count);
     const int begin = part * parts.length, last_quad = (c.channels - 1) & ~3;
 
-    Sources sources;
+    Sources sources = {.filter = GIVEN_FILTER};
     sources.input = input + input_offset + group * c.in.group_pitch;
     const int fetched_channel = min(left + (int)(item % QUADS) * 4, last_quad);
     sources.weights = weights + weights_offset + group * weights_group_pitch + fetched_channel;
@@ -81,7 +69,7 @@ local_gemm(CONVOLUTION_PARAMETERS, WEIGHT_PARAMETERS, Parts parts, Divisor tiles
     sources.depth = depth;
     sources.taps_across = taps_across;
     sources.weights_pitch = weights_pitch;
-    sources.end = min(begin + parts.length, c.vertical.taps * c.horizontal.taps * c.depth);
+    sources.end = min(begin + parts.length, product_taps(c) * c.depth);
     Share share;
     fetch(&share, begin, &sources, c);
 

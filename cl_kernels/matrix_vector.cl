@@ -24,7 +24,7 @@ matrix_vector(CONVOLUTION_PARAMETERS, WEIGHT_PARAMETERS, Divisor panels, Divisor
         float4 w[IN_FLIGHT];
         UNROLL for (int i = 0; i < IN_FLIGHT; i++) {
             const int k = first + i * SLICES + slice;
-            x[i] = k < c.depth ? input[k * c.depth_pitch] : 0.0f;
+            x[i] = k < c.depth ? load_one(input + k * c.depth_pitch) : 0.0f;
             w[i] = k < c.depth && exists ? load_aligned(weights + k * weights_pitch) : 0.0f;
         }
         UNROLL for (int i = 0; i < IN_FLIGHT; i++) sums = fma((float4)x[i], w[i], sums);

@@ -12,9 +12,10 @@ INLINE float4 merge(float4 a, float4 b) {
     return KIND == POOL_MAX ? select(b, a, (a > b) | isnan(a)) : a + b;
 }
 
-__kernel void pool(__global const ELEMENT *input, long input_offset, Image in, __global ELEMENT *output,
-                   long output_offset, Image out, int channels, Slide vertical, Slide horizontal,
-                   int2 counted_rows, int2 counted_columns, Divisor quads, Divisor width, Divisor height) {
+__kernel void pool(__global const INPUT_ELEMENT *input, long input_offset, Image in,
+                   __global OUTPUT_ELEMENT *output, long output_offset, Image out, int channels,
+                   Slide vertical, Slide horizontal, int2 counted_rows, int2 counted_columns, Divisor quads,
+                   Divisor width, Divisor height) {
     Pixel pixel = {get_global_id(0), 0, 0};
     const int channel = take(&pixel.batch, quads) * 4;
     pixel.x = take(&pixel.batch, width);

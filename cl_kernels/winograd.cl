@@ -52,7 +52,7 @@ INLINE void transform(__constant const float *matrix, int count, float *tile) {
     }
 }
 
-__kernel void winograd_input(Convolution c, __global const float *input, long input_offset,
+__kernel void winograd_input(Convolution c, __global const INPUT_ELEMENT *input, long input_offset,
                              __global float *transformed, long transformed_offset, Tiles tiles) {
     const Place place = place_of(get_global_id(0), tiles);
     if (place.first.batch >= c.out.batches)
@@ -63,8 +63,9 @@ __kernel void winograd_input(Convolution c, __global const float *input, long in
     float tile[SIDE * SIDE];
     UNROLL for (int i = 0; i < SIDE * SIDE; i++) {
         const int down = i / SIDE, across = i % SIDE;
-        tile[i] =
-            is_inside(corner, down, across, c) ? input[corner.offset + distance_to(down, across, c)] : 0.0f;
+        tile[i] = is_inside(corner, down, across, c)
+                      ? load_one(input + (corner.offset + distance_to(down, across, c)))
+                      : 0.0f;
     }
     transform(input_transform, SIDE, tile);
     transformed += transformed_offset + place.offset;
@@ -76,12 +77,12 @@ __kernel void winograd_output(CONVOLUTION_PARAMETERS, Tiles tiles) {
     const Place place = place_of(get_global_id(0), tiles);
     if (place.first.batch >= c.out.batches)
         return;
-    input += input_offset + place.offset;
+    __global const float *products = (__global const float *)input + input_offset + place.offset;
     const Ends ends = ENDS_OF(0);
     const float shift = ends.bias ? ends.bias[place.channel] : 0.0f;
 
     float tile[SIDE * SIDE];
-    UNROLL for (int i = 0; i < SIDE * SIDE; i++) tile[i] = input[i * tiles.position_pitch];
+    UNROLL for (int i = 0; i < SIDE * SIDE; i++) tile[i] = products[i * tiles.position_pitch];
     transform(output_transform, TILE, tile);
 
     // All of the residual is read before any output is written, since a read cannot pass a write that may
@@ -89,12 +90,13 @@ __kernel void winograd_output(CONVOLUTION_PARAMETERS, Tiles tiles) {
     UNROLL for (int i = 0; i < TILE * TILE; i++) {
         const Pixel pixel = {place.first.batch, place.first.y + i / TILE, place.first.x + i % TILE};
         if (ends.residual && pixel.y < c.out.height && pixel.x < c.out.width)
-            tile[i / TILE * SIDE + i % TILE] += ends.residual[pixel_offset(c.added, pixel) + place.channel];
+            tile[i / TILE * SIDE + i % TILE] +=
+                load_one(ends.residual + (pixel_offset(c.added, pixel) + place.channel));
     }
     UNROLL for (int i = 0; i < TILE * TILE; i++) {
         const Pixel pixel = {place.first.batch, place.first.y + i / TILE, place.first.x + i % TILE};
         if (pixel.y < c.out.height && pixel.x < c.out.width)
-            ends.output[pixel_offset(c.out, pixel) + place.channel] =
-                activate(tile[i / TILE * SIDE + i % TILE] + shift, ends);
+            store_one(activate(tile[i / TILE * SIDE + i % TILE] + shift, ends),
+                      ends.output + (pixel_offset(c.out, pixel) + place.channel));
     }
 }

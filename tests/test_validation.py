@@ -14,7 +14,7 @@ from arm_compute_py.validation import Settings, validate
 from arm_compute_py.validation.checker import Checker
 from arm_compute_py.validation.registry import all_cases, public_functions, references
 from arm_compute_py.validation.selection import sampled
-from arm_compute_py.validation.variants import kernel_families
+from arm_compute_py.validation.variants import family_variants, kernel_families
 
 ACL_PRECOMMIT_CASES = 51_662
 BEST, *OTHER_INSTRUCTION_SETS = supported_instruction_sets()
@@ -112,7 +112,11 @@ def test_nightly_has_the_precommit_cases_and_more_than_acl():
     assert [case_id for case_id in nightly if " at 0x" in case_id] == []
 
 
-@pytest.mark.parametrize("family", list(kernel_families()), ids=lambda family: family.family)
+@pytest.mark.parametrize(
+    "family",
+    [family for family in kernel_families() if family_variants(family, "cpu")],
+    ids=lambda family: family.family,
+)
 def test_one_wrong_element_from_any_family_is_caught(family, thinnest_sample, monkeypatch):
     reaching = {
         result.function

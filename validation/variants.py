@@ -8,6 +8,8 @@ import numpy as np
 from arm_compute_py.core.kernel import Device, Kernel, Variant, all_families
 from arm_compute_py.core.kernels.custom import CustomKernel
 from arm_compute_py.core.view import View
+from arm_compute_py.runtime.passes.dataflow import Dataflow
+from arm_compute_py.runtime.passes.separable import separable_pairs
 from arm_compute_py.runtime.program import Program
 from arm_compute_py.validation.case import Case, Operand
 
@@ -38,14 +40,18 @@ def able_variants(kernel: Kernel, device: Device) -> dict[str, Variant[Any, Any]
 
 
 def lowered_kernels(case: Case) -> list[Kernel]:
-    """Before any fusion, and with the copies to the outputs last. This is far quicker than planning."""
+    """Before any fusion, and with the copies to the outputs last. This is far quicker than planning.
+
+    First come the kernels that only a fusion makes.
+    """
     static = case.function.static_inputs
     views = [_view_of(operand, index in static) if operand else None for index, operand in enumerate(case.operands)]
     program = Program(case.precision)
     for result in case.function.apply(program, views):
         if isinstance(result, View):
             program.place(result, View.of_info(result.info))
-    return [step.kernel for step in program.steps]
+    pairs = separable_pairs(Dataflow(program.steps, set())) if len(program.steps) > 2 else ()
+    return [*(joined for _, _, joined in pairs), *(step.kernel for step in program.steps)]
 
 
 def _view_of(operand: Operand, with_values: bool) -> View:

@@ -31,17 +31,19 @@ def fetch(opencl, folder, number=0, **device_changes):
 
 def test_a_device_is_chosen_by_place_or_by_part_of_its_name(pocl):
     code = """
-        for choice in ("", ":0", ":1", ":BASIC", ":pthread", ":2", ":mali", ":-1"):
+        from arm_compute_py.runtime.opencl.devices import list_devices
+        names = [device.name.strip() for device in list_devices()]
+        for choice in ("", ":0", ":1", f":{names[0][:-1].upper()}", f":{names[1]}", f":{len(names)}", ":mali", ":-1"):
             try:
                 context = acl.Context(f"opencl{choice}")
             except acl.Error as error:
                 print(error)
             else:
                 double(context)
-                print(context.backend.device.name.partition("-")[0])
+                print(names.index(context.backend.device.name))
     """
     lines = run(code, POCL_DEVICES="basic pthread", **pocl)
-    assert lines[:5] == ["basic", "basic", "pthread", "basic", "pthread"]
+    assert lines[:5] == ["0", "0", "1", "0", "1"]
     assert all("no OpenCL device matches" in line and "opencl:1 (" in line for line in lines[5:])
 
 

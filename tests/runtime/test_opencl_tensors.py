@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 
 import arm_compute_py as acl
 from arm_compute_py.runtime.functions import ActivationLayer, ArithmeticAddition, FullyConnectedLayer
+from arm_compute_py.runtime.opencl import staging
 from arm_compute_py.runtime.opencl.devices import pyopencl
 
 X = np.arange(6 * 40, dtype=np.float32).reshape(6, 40)
@@ -143,3 +144,13 @@ def test_eight_threads_share_one_network(opencl):
 
     with ThreadPoolExecutor(8) as threads:
         list(threads.map(work, range(8)))
+
+
+def test_large_transfers_pass_through_pinned_memory_in_pieces(opencl, monkeypatch):
+    for name, value in {"MIN_BYTES": 1, "MIN_THREADS": 1, "PINNED_BYTES": 4000, "PIECE_BYTES": 999}.items():
+        monkeypatch.setattr(staging, name, value)
+    driver = opencl.backend.driver
+    monkeypatch.setattr(driver, "staging", staging.Staging(driver.queue, driver.lock, has_unified_memory=False))
+    a, b = np.random.default_rng(0).standard_normal((2, 7, 401), np.float32)
+    np.testing.assert_array_equal(ArithmeticAddition()(a, b, context=opencl), a + b)
+    assert "_pinned" in vars(driver.staging)

@@ -92,6 +92,20 @@ def residual_products(draw: Draw) -> Iterator[Case]:
 
 
 @cases
+def separable_blocks(draw: Draw) -> Iterator[Case]:
+    """A depthwise filter and a pointwise one, which a GPU may run as one kernel."""
+    for _ in draw.times(3, 300):
+        depth, channels, taps = 8 * draw.integer(1, 5), draw.extent(40), draw.one_of(3, 3, 5)
+        stride, activation = draw.integer(1, 2), draw.one_of(None, "relu6", "swish")
+        depthwise = functions.ConvolutionLayer(groups=depth, padding="same", stride=stride, activation=activation)
+        weights = [(depth, taps, taps, 1), (channels, 1, 1, depth)]
+        filters, mixing = (constant(shape, values=unit_weights(math.prod(shape[1:]))) for shape in weights)
+        x = (draw.integer(1, 2), draw.integer(1, 9), draw.integer(1, 9), depth)
+        steps = ((depthwise, 0, 1, 2), (functions.ConvolutionLayer(), 4, 3))
+        yield Case(Composite(steps), x, filters, constant((depth,)), mixing)
+
+
+@cases
 def branches_written_in_place(draw: Draw) -> Iterator[Case]:
     """Each branch writes its part of a concatenation or of a padded tensor."""
     for _ in draw.times(60, 1500):

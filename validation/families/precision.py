@@ -59,6 +59,16 @@ def rounded_products(draw: Draw) -> Iterator[Case]:
 
 
 @cases
+def halves_between_layers(draw: Draw) -> Iterator[Case]:
+    """On a GPU, the tensors between these are stored as float16."""
+    for generator, count in ((fusions.separable_blocks, 1), (fusions.residual_blocks, 0)):
+        originals = generator(Draw(f"{generator.__name__} in fp16", nightly=draw.nightly))
+        yield from (
+            _with_precision(case, "fp16") for case in itertools.islice(originals, 100 if draw.nightly else count)
+        )
+
+
+@cases
 def filters_in_lower_precision(draw: Draw) -> Iterator[Case]:
     """Sixteen bits hold small whole numbers exactly, so the sums must be as good as ever."""
     for _ in draw.times(30, 600):

@@ -7,8 +7,9 @@ import numpy as np
 
 from arm_compute_py.core.banding import Banding
 from arm_compute_py.core.cpu import CpuCommand, CpuDevice, CpuVariant
-from arm_compute_py.core.data_types import FLOAT32, Array
+from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.kernel import Kernel, Planner
+from arm_compute_py.core.kernels.cl_chain import value_name
 from arm_compute_py.core.kernels.cl_divisor import divisor
 from arm_compute_py.core.kernels.copy import with_adjacent_columns
 from arm_compute_py.core.kernels.spatial import Slide, image_argument, image_struct
@@ -35,7 +36,7 @@ BUSY_OUTPUTS_PER_UNIT = 2048
 class PoolKernel(Kernel):
     """Views are (batch, height, width, channel), and the output's channels are adjacent. Padding is never read.
 
-    The type is float32, or for "max" uint8 or int8.
+    The type is float32, or for "max" uint8 or int8. On OpenCL either view may be float16.
     """
 
     family = "pool"
@@ -128,8 +129,10 @@ def _pool_launch(kernel: PoolKernel, planner: Planner[OpenClDevice], group: tupl
         "pool.cl",
         KIND=f"POOL_{kernel.kind.upper()}",
         ALIGNED=is_aligned(image, 4) and is_aligned(output, 4),
-        ELEMENT=type_name(output.dtype),
-        FROM_FLOATS="" if output.dtype == FLOAT32 else f"convert_{type_name(output.dtype)}4_sat",
+        INPUT_ELEMENT=value_name(image.dtype),
+        OUTPUT_ELEMENT=value_name(output.dtype),
+        ELEMENT="float" if output.dtype.kind == "f" else type_name(output.dtype),
+        FROM_FLOATS="" if output.dtype.kind == "f" else f"convert_{type_name(output.dtype)}4_sat",
         SIDE=side,
         QUADS=group[0] if side > 1 else 0,
     )

@@ -12,11 +12,11 @@ from arm_compute_py.core.data_types import Array, DataType, contiguous_array
 from arm_compute_py.core.tensor_info import Shape
 from arm_compute_py.core.view import Resident, View
 from arm_compute_py.runtime.backend import DeviceArray
-from arm_compute_py.runtime.opencl.devices import pyopencl, reporting, require_own_process
+from arm_compute_py.runtime.opencl.devices import Owner, pyopencl, reporting, require_own_process
 from arm_compute_py.runtime.opencl.driver import Driver
 
 
-class OpenClArray(DeviceArray):
+class OpenClArray(DeviceArray, Owner):
     """A view of a buffer. `copy` enqueues a strided copy between two such views."""
 
     def __init__(self, driver: Driver, copy: Callable[[View, View], None], buffer: Any, layout: View) -> None:

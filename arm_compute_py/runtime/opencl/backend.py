@@ -19,7 +19,7 @@ from arm_compute_py.runtime.arena_pool import ArenaPool
 from arm_compute_py.runtime.backend import Allocator, Backend, Data, Entry, Executable, Footprint, Listing
 from arm_compute_py.runtime.opencl.allocator import UserAllocatedDriver
 from arm_compute_py.runtime.opencl.arrays import OpenClArray
-from arm_compute_py.runtime.opencl.devices import find_device, pyopencl, reporting, require_own_process
+from arm_compute_py.runtime.opencl.devices import Owner, find_device, pyopencl, reporting, require_own_process
 from arm_compute_py.runtime.opencl.driver import Driver, shared_driver
 from arm_compute_py.runtime.opencl.launches import LinkedLaunches
 from arm_compute_py.runtime.opencl.pacing import AwaitedSlots
@@ -32,7 +32,7 @@ Slots: TypeAlias = Sequence[tuple[Any, int]]
 """The buffers that a run brings, from the arena on, each with an offset in bytes."""
 
 
-class OpenClBackend(Backend):
+class OpenClBackend(Backend, Owner):
     def __init__(self, choice: str, queue: Any, cache_dir: Path | None, allocator: Allocator | None = None) -> None:
         if allocator is None:
             self.driver = shared_driver(find_device(choice)) if queue is None else Driver(queue)
@@ -104,7 +104,7 @@ class OpenClBackend(Backend):
         return f"opencl ({self.device.name})"
 
 
-class OpenClExecutable(Executable):
+class OpenClExecutable(Executable, Owner):
     """Host arrays pass through the arena, after the intermediates. A run waits only if it has some."""
 
     def __init__(self, backend: OpenClBackend, listing: Listing) -> None:
@@ -169,7 +169,6 @@ class OpenClExecutable(Executable):
     def _enqueue(
         self, arena: Any, placed: list[tuple[Any, int]], input_count: int, seconds: list[float] | None
     ) -> None:
-        cl, queue = pyopencl(), self._driver.queue
         slots = [(arena, 0)]
         slots += [
             (data.buffer, data.byte_offset) if isinstance(data, OpenClArray) else (arena, offset)
@@ -179,18 +178,14 @@ class OpenClExecutable(Executable):
             self._run_stages(slots, seconds)
             return
         with reporting("run the plan"):
-            with self._driver.lock:
-                transfers = [
-                    cl.enqueue_copy(queue, arena, data, dst_offset=offset, is_blocking=False)
-                    for data, offset in filter(_is_transferred, placed[:input_count])
-                ]
+            staging, transfers = self._driver.staging, []
+            for data, offset in filter(_is_transferred, placed[:input_count]):
+                transfers += staging.write(arena, offset, data)
             self._run_stages(AwaitedSlots(slots) if any(map(_is_transferred, placed[input_count:])) else slots, seconds)
-            with self._driver.lock:
-                transfers += [
-                    cl.enqueue_copy(queue, data, arena, src_offset=offset, is_blocking=False)
-                    for data, offset in filter(_is_transferred, placed[input_count:])
-                ]
-            transfers[-1].wait()
+            for data, offset in filter(_is_transferred, placed[input_count:]):
+                transfers += staging.read(data, arena, offset)
+            if transfers:
+                transfers[-1].wait()
 
     def _readable(self, data: Data) -> Data:
         if not isinstance(data, OpenClArray):

@@ -1,6 +1,7 @@
 """Finding OpenCL devices, and choosing one."""
 
 import atexit
+import ctypes
 import os
 import shutil
 import tempfile
@@ -31,6 +32,20 @@ def require_own_process() -> None:
         raise Error(
             "OpenCL was started before this process was forked, and cannot be used in it: use the spawn start method"
         )
+
+
+class Owner:
+    """Holds OpenCL objects, which a forked child never releases: NVIDIA's driver would take them from the parent."""
+
+
+def _keep_owners_for_ever() -> None:
+    if not _first_user.cache_info().currsize:  # the child may start OpenCL for itself
+        return
+    keep, boxed = ctypes.pythonapi.Py_IncRef, ctypes.py_object
+    Owner.__del__ = lambda owner: keep(boxed(owner))  # type: ignore[attr-defined]
+
+
+os.register_at_fork(after_in_child=_keep_owners_for_ever)
 
 
 @contextmanager
@@ -104,6 +119,13 @@ def describe(device: Any) -> OpenClDevice:
         max_image_pixels=device.image_max_buffer_size if device.image_support else 0,
         max_allocation_bytes=device.max_mem_alloc_size,
         extensions=frozenset(device.extensions.split()),
-        has_ptx_dot_product="cl_nv_device_attribute_query" in device.extensions
-        and (device.compute_capability_major_nv, device.compute_capability_minor_nv) >= (6, 1),
+        has_ptx_dot_product=_compute_capability(device) >= (6, 1),
+        has_ptx_matrix_units=_compute_capability(device) >= (8, 0),
     )
+
+
+def _compute_capability(device: Any) -> tuple[int, int]:
+    """NVIDIA's, which says what PTX a device takes."""
+    if "cl_nv_device_attribute_query" not in device.extensions:
+        return 0, 0
+    return device.compute_capability_major_nv, device.compute_capability_minor_nv

@@ -9,7 +9,8 @@ from typing import Any
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.library import Library, ffi, native_module
 from arm_compute_py.runtime.cache import RecentlyUsed
-from arm_compute_py.runtime.opencl.devices import describe, pyopencl, reporting, require_own_process
+from arm_compute_py.runtime.opencl.devices import Owner, describe, pyopencl, reporting, require_own_process
+from arm_compute_py.runtime.opencl.staging import Staging
 
 # Kernels assume that a tensor starts at least where a float16 vector may.
 MIN_ALIGNMENT = 128
@@ -19,7 +20,7 @@ MAX_POOLED_BYTES = 256 << 20
 MAX_IDLE_BUFFERS = 64
 
 
-class Driver:
+class Driver(Owner):
     """The queue's order is the only synchronization: memory can be reused as soon as its last use is enqueued."""
 
     def __init__(self, queue: Any) -> None:
@@ -35,6 +36,7 @@ class Driver:
         self.context = queue.context
         self.device = describe(queue.device)
         self.alignment: int = max(queue.device.mem_base_addr_align // 8, MIN_ALIGNMENT)
+        self.staging = Staging(queue, self.lock, has_unified_memory=self.device.has_unified_memory)
         self.programs: RecentlyUsed[Any] = RecentlyUsed(CACHED_PROGRAMS)
 
         # Only such buffers can be mapped without a copy on a Mali.

@@ -16,7 +16,7 @@ from arm_compute_py.core.opencl import Argument, Buffer, Launch, OpenClDevice, T
 from arm_compute_py.core.view import Resident, Storage, View
 from arm_compute_py.core.window import ceil_div, round_up
 from arm_compute_py.runtime.backend import Entry
-from arm_compute_py.runtime.opencl.devices import pyopencl, reporting
+from arm_compute_py.runtime.opencl.devices import Owner, pyopencl, reporting
 from arm_compute_py.runtime.opencl.driver import Driver, native_api
 from arm_compute_py.runtime.opencl.pacing import AwaitedSlots, Pacer
 from arm_compute_py.runtime.opencl.programs import ProgramCache
@@ -27,7 +27,7 @@ NULL_POINTER = struct.pack("P", 0)
 EMBEDDED_FLUSH_INTERVAL = 16
 
 
-class LinkedLaunches:
+class LinkedLaunches(Owner):
     """`homes` has the slot and byte offset of each storage that a call brings. Any other is made `resident`."""
 
     def __init__(

@@ -4,32 +4,47 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from arm_compute_py.core.data_types import FLOAT16
 from arm_compute_py.core.kernel import Planner
 from arm_compute_py.core.kernels.cl_divisor import divisor
 from arm_compute_py.core.kernels.convolution import rewrites
 from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
-from arm_compute_py.core.kernels.expression import UNCLAMPED
+from arm_compute_py.core.kernels.convolution.separable import SeparableKernel
+from arm_compute_py.core.kernels.expression import UNCLAMPED, Operation
 from arm_compute_py.core.kernels.spatial import image_struct
 from arm_compute_py.core.opencl import Argument, Launch, OpenClDevice, is_aligned, source
 from arm_compute_py.core.view import View
 from arm_compute_py.core.window import ceil_div, round_up
 
 QUAD = 4
+OCTET = 8
 QUAD_BYTES = 16
 # Up to this depth, as in a first layer, gathering channels that are not adjacent costs less than copying them.
 MAX_GATHERED_DEPTH = 4
+_ANY_FLOATS = View.empty(())
 
 
-def has_aligned_output(kernel: ConvolutionKernel) -> bool:
-    return all(is_aligned(view, QUAD) for view in (kernel.output, kernel.residual, kernel.bias) if view)
+def has_aligned_output(kernel: ConvolutionKernel, width: int = QUAD) -> bool:
+    return all(is_aligned(view, width) for view in (kernel.output, kernel.residual, kernel.bias) if view)
+
+
+def _symbol(activation: Operation | None) -> str:
+    return (activation or UNCLAMPED)(_ANY_FLOATS).symbol
+
+
+def _element(view: View) -> str:
+    return "ushort" if view.dtype == FLOAT16 else "float"
 
 
 def convolution_source(file: str, kernel: ConvolutionKernel, **definitions: int | str) -> str:
     """With the macros of `cl_kernels/convolution.h`. Fixing one that a kernel gains nothing from saves programs."""
     shared: dict[str, int | str] = {
-        "ACTIVATION": (kernel.activation or UNCLAMPED)(kernel.output).symbol,
+        "ACTIVATION": _symbol(kernel.activation),
         "ALIGNED_INPUT": is_aligned(kernel.input, QUAD),
         "ALIGNED_OUTPUT": has_aligned_output(kernel),
+        "INPUT_ELEMENT": _element(kernel.input),
+        "OUTPUT_ELEMENT": _element(kernel.output),
+        "RESIDUAL_ELEMENT": _element(kernel.residual or kernel.output),
         "LANES": QUAD,
         "SINGLE_ROW": kernel.is_pointwise and kernel.pixels == kernel.output.shape[3],
     }
@@ -90,6 +105,23 @@ def weight_arguments(weights: View, planner: Planner[OpenClDevice]) -> list[Argu
     """For WEIGHT_PARAMETERS."""
     matrix = weight_matrix(weights, planner)
     return [matrix, *matrix.strides[:2]]
+
+
+def filter_macros(kernel: ConvolutionKernel) -> dict[str, int | str]:
+    """Those of `cl_kernels/filter.h`."""
+    if not isinstance(kernel, SeparableKernel):
+        return {"FILTER_TAPS": 0, "FILTER_ACTIVATION": _symbol(None)}
+    return {"FILTER_TAPS": kernel.vertical.taps, "FILTER_ACTIVATION": _symbol(kernel.filter_activation)}
+
+
+def filter_arguments(kernel: ConvolutionKernel, planner: Planner[OpenClDevice]) -> list[Argument]:
+    """For FILTER_PARAMETERS."""
+    if not isinstance(kernel, SeparableKernel):
+        return []
+    matrix = weight_matrix(kernel.filter.move_axis(0, 1), planner)
+    bias = kernel.filter_bias and weight_matrix(kernel.filter_bias.move_axis(0, 1)[:, :, None, None, None], planner)
+    activation = kernel.filter_activation or UNCLAMPED
+    return [matrix, matrix.strides[1], bias, float(activation.alpha), float(activation.beta)]
 
 
 def cut_sum(steps: int, parts: int, multiple: int) -> tuple[int, int]:

@@ -12,6 +12,9 @@ from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
 from arm_compute_py.core.opencl import OpenClDevice
 
 LAUNCH = 4.3
+# The part of that which the next launch hides, and the host's time for each.
+HIDDEN_LAUNCH = 1.5
+ENQUEUING = 6.5
 FLOATS_PER_MICROSECOND = 7000
 # A GPU that shares the CPU's memory has about a third of the bandwidth for each multiply-add.
 UNIFIED_FLOATS_PER_MICROSECOND = 2300
@@ -33,12 +36,14 @@ class Product(NamedTuple):
     taps: int
     depth: int
     floats: int
-    """In all its operands."""
+    """In all its operands, where a half counts as half of one."""
+    filter_taps: int
 
     @classmethod
     def of(cls, kernel: ConvolutionKernel) -> "Product":
-        floats = sum(view.size for view in (kernel.input, kernel.weights, kernel.output, kernel.residual) if view)
-        return cls(kernel.groups, kernel.pixels, kernel.channels, kernel.taps, kernel.depth, floats)
+        operands = filter(None, (kernel.input, kernel.weights, kernel.output, kernel.residual))
+        floats = sum(view.size * view.dtype.itemsize for view in operands) // 4
+        return cls(kernel.groups, kernel.pixels, kernel.channels, kernel.taps, kernel.depth, floats, kernel.filter_taps)
 
     @property
     def outputs(self) -> int:
@@ -72,6 +77,11 @@ def moving(floats: float, device: OpenClDevice) -> float:
 def launch(busy: float, waiting: float, floats: float, device: OpenClDevice) -> float:
     """A compute unit's arithmetic, one item's waits for its loads, and the traffic to memory mostly overlap."""
     return LAUNCH + math.hypot(busy, waiting, moving(floats, device))
+
+
+def part_counts(product: Product) -> Sequence[int]:
+    """Adding parts would take back the launch that joining a depthwise filter saved."""
+    return (1,) if product.filter_taps else PART_COUNTS
 
 
 def adding_parts(product: Product, parts: int, device: OpenClDevice) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
+from arm_compute_py.core.data_types import FLOAT16
 from arm_compute_py.core.kernel import Planner
 from arm_compute_py.core.kernels.cl_divisor import divisor
 from arm_compute_py.core.kernels.convolution import cl_costs, rewrites
@@ -17,6 +18,7 @@ from arm_compute_py.core.kernels.convolution.cl_common import (
     weight_arguments,
 )
 from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
+from arm_compute_py.core.kernels.convolution.separable import GROUPS_AS_CHANNELS
 from arm_compute_py.core.opencl import Argument, FlatVariant, Launch, OpenClDevice, OpenClVariant, is_aligned
 from arm_compute_py.core.window import ceil_div
 
@@ -25,6 +27,8 @@ SQUARE_FILTERS = {(taps, stride, 1) for taps in (3, 5, 7) for stride in (1, 2)}
 # For one compute unit, from its cache.
 READS_PER_MICROSECOND = 20_000
 READ_LATENCY = 0.45
+# From this many for each compute unit, taller columns still leave enough items.
+TALL_COLUMN_OUTPUTS = 8192
 
 
 def _is_depthwise(kernel: ConvolutionKernel) -> bool:
@@ -36,17 +40,27 @@ def _is_square(kernel: ConvolutionKernel) -> bool:
     return alike and kernel.vertical[:3] in SQUARE_FILTERS and kernel.depth == 1 and _is_depthwise(kernel)
 
 
+def is_unrolled(kernel: ConvolutionKernel, device: OpenClDevice) -> bool:
+    """Whether the device has the registers to take a whole filter at once."""
+    return kernel.taps == 9 and _is_square(kernel) and cl_costs.prefers_local_memory(device)
+
+
+def column_rows(kernel: ConvolutionKernel, device: OpenClDevice) -> int:
+    """The outputs of a column that one item takes."""
+    is_large = kernel.output.size >= TALL_COLUMN_OUTPUTS * device.compute_units
+    return 8 // kernel.vertical.stride if is_large and is_unrolled(kernel, device) else 2
+
+
 def _as_channels(kernel: ConvolutionKernel, planner: Planner[OpenClDevice]) -> ConvolutionKernel:
     """As the kernels see it: one group, in which each output channel reads the input channel of its own number."""
     kernel = rewrites.as_depthwise(kernel, planner)
-    swapped = (4, 1, 2, 3, 0)
     return replace(
         kernel,
-        input=kernel.input.permute(swapped),
+        input=kernel.input.permute(GROUPS_AS_CHANNELS),
         weights=kernel.weights.move_axis(0, 1),
-        output=kernel.output.permute(swapped),
+        output=kernel.output.permute(GROUPS_AS_CHANNELS),
         bias=kernel.bias and kernel.bias.move_axis(0, 1),
-        residual=kernel.residual and kernel.residual.permute(swapped),
+        residual=kernel.residual and kernel.residual.permute(GROUPS_AS_CHANNELS),
     )
 
 
@@ -80,11 +94,11 @@ class ClDepthwise(FlatVariant[ConvolutionKernel]):
     def cost(self, kernel: ConvolutionKernel, device: OpenClDevice) -> float:
         return _estimate(kernel, 1, kernel.taps * kernel.depth, device)
 
-    def tiling(self, kernel: ConvolutionKernel) -> dict[str, int]:
-        return {"TAPS": 0, "STRIDE": 1, "ROWS": 1}
+    def tiling(self, kernel: ConvolutionKernel, device: OpenClDevice) -> dict[str, int]:
+        return {"TAPS": 0, "STRIDE": 1, "ROWS": 1, "UNROLLED": False}
 
     def emit(self, kernel: ConvolutionKernel, planner: Planner[OpenClDevice]) -> None:
-        tiling = self.tiling(kernel)
+        tiling = self.tiling(kernel, planner.device)
         kernel = _as_channels(kernel, planner)
         aligned = is_aligned(kernel.input, QUAD) and has_aligned_output(kernel)
         lanes = QUAD if aligned else 1
@@ -107,20 +121,24 @@ class ClTiledDepthwise(ClDepthwise):
 
     method = "tiled_depthwise"
 
-    rows: int = 2
+    rows: int | None = None
 
     def accepts(self, kernel: ConvolutionKernel, device: OpenClDevice) -> bool:
         return _is_square(kernel)
 
     def cost(self, kernel: ConvolutionKernel, device: OpenClDevice) -> float:
+        if kernel.input.dtype == FLOAT16 and is_unrolled(kernel, device):
+            return _estimate(kernel, 8, 1, device)
         return _estimate(kernel, 2, kernel.horizontal.taps, device)
 
     def alternatives(self, kernel: ConvolutionKernel, device: OpenClDevice) -> Iterator[Self]:
-        yield from (replace(self, rows=rows) for rows in (4, 8, 1))
+        yield from (replace(self, rows=rows) for rows in (4, 8, 2, 1))
         yield from super().alternatives(kernel, device)
 
-    def tiling(self, kernel: ConvolutionKernel) -> dict[str, int]:
-        return {"TAPS": kernel.vertical.taps, "STRIDE": kernel.vertical.stride, "ROWS": self.rows}
+    def tiling(self, kernel: ConvolutionKernel, device: OpenClDevice) -> dict[str, int]:
+        taps, stride, _, _ = kernel.vertical
+        rows = self.rows or column_rows(kernel, device)
+        return {"TAPS": taps, "STRIDE": stride, "ROWS": rows, "UNROLLED": is_unrolled(kernel, device)}
 
 
 @dataclass(frozen=True)

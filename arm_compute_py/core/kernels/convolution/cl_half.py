@@ -16,9 +16,9 @@ from arm_compute_py.core.kernels.convolution.cl_common import (
 )
 from arm_compute_py.core.kernels.convolution.cl_register_gemm import ClRegisterGemm
 from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
-from arm_compute_py.core.kernels.convolution.words import in_whole_words
+from arm_compute_py.core.kernels.convolution.words import in_aligned_words
 from arm_compute_py.core.kernels.expression import cast
-from arm_compute_py.core.opencl import Launch, OpenClDevice
+from arm_compute_py.core.opencl import Launch, OpenClDevice, is_aligned
 from arm_compute_py.core.view import View
 from arm_compute_py.core.window import ceil_div, round_up
 
@@ -31,12 +31,12 @@ def _has_half_arithmetic(device: OpenClDevice) -> bool:
 
 
 def _as_halves(source: View, planner: Planner[Any]) -> View:
-    return in_whole_words(source, cast(source, FLOAT16), QUAD, planner)
+    return in_aligned_words(source, cast(source, FLOAT16), QUAD, planner)
 
 
 @dataclass(frozen=True)
 class ClHalfGemm(ClRegisterGemm):
-    """Only the operands of the products are rounded. Tensors between layers stay float32."""
+    """Only the operands of the products are rounded."""
 
     method = "half_gemm"
 
@@ -50,8 +50,10 @@ class ClHalfGemm(ClRegisterGemm):
             multiplying *= HALF_ARITHMETIC_FACTOR
         else:
             multiplying -= cl_costs.moving(kernel.weights.size, device) ** 2 / multiplying / 2
-        converted = [view.size for view in (kernel.input, kernel.weights) if not view.is_constant]
-        return cl_costs.LAUNCH + multiplying + sum(cl_costs.launch(0, 0, 1.5 * size, device) for size in converted)
+        weights = [] if kernel.weights.is_constant else [kernel.weights]
+        is_readable = kernel.input.dtype == FLOAT16 and is_aligned(kernel.input, QUAD)
+        copied = weights + [kernel.input] * (0 if is_readable else 2 if kernel.depth % QUAD else 1)
+        return cl_costs.LAUNCH + multiplying + sum(cl_costs.launch(0, 0, 1.5 * view.size, device) for view in copied)
 
     def emit(self, kernel: ConvolutionKernel, planner: Planner[OpenClDevice]) -> None:
         rows, most_parts = self._settings(kernel, planner.device)

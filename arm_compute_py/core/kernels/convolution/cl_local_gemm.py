@@ -15,6 +15,8 @@ from arm_compute_py.core.kernels.convolution.cl_common import (
     convolution_arguments,
     convolution_source,
     cut_sum,
+    filter_arguments,
+    filter_macros,
     readable,
     summing_parts,
     weight_arguments,
@@ -75,14 +77,20 @@ GATHERING = 1.45e-4
 ENDING = 1e-4
 # A work-group that is alone in its compute unit takes at least this long for each tile.
 TILE_LATENCY = 0.42
+# What each tap of a depthwise filter adds to a turn for each input, and to its latency for each of an item's quads.
+FILTER_TAP, FILTER_TAP_LATENCY = 8e-5, 0.046
 
 
 def _estimate(product: Product, tile: Tile, parts: int, device: OpenClDevice) -> float:
     tiles = product.groups * parts * ceil_div(product.rows, tile.rows) * ceil_div(product.columns, tile.columns)
     turns = ceil_div(product.taps * product.depth, parts * tile.depth)
     turn = TILES[tile] + (GATHERING * tile.rows * tile.depth if product.depth % QUAD else 0)
+    turn += FILTER_TAP * product.filter_taps * tile.rows * tile.depth
     busy = ceil_div(tiles, device.compute_units) * (turns * turn + ENDING * tile.rows * tile.columns * tile.slices)
-    multiplying = cl_costs.launch(busy, turns * TILE_LATENCY, product.floats, device)
+    latency = TILE_LATENCY + FILTER_TAP_LATENCY * product.filter_taps * ceil_div(
+        tile.rows * tile.depth, QUAD * tile.items
+    )
+    multiplying = cl_costs.launch(busy, turns * latency, product.floats, device)
     return multiplying + cl_costs.adding_parts(product, parts, device)
 
 
@@ -93,7 +101,9 @@ def _ranked(product: Product, device: OpenClDevice) -> list[tuple[float, Tile, i
         (_estimate(product, tile, parts, device), tile, parts)
         for tile in TILES
         if cl_costs.fits_locally((tile.items,), tile.local_bytes, device)
-        for parts in {cut_sum(product.taps * product.depth, most, tile.depth)[0] for most in cl_costs.PART_COUNTS}
+        for parts in {
+            cut_sum(product.taps * product.depth, most, tile.depth)[0] for most in cl_costs.part_counts(product)
+        }
     )
 
 
@@ -127,9 +137,10 @@ class ClLocalGemm(OpenClVariant[ConvolutionKernel]):
         with summing_parts(kernel, count, length, planner) as (launched, parts):
             arguments = [*convolution_arguments(launched), *weights, parts]
             arguments += map(divisor, (*grid, kernel.depth, kernel.horizontal.taps))
+            arguments += filter_arguments(kernel, planner)
             planner.add(
                 Launch(
-                    convolution_source("local_gemm.cl", launched, **macros),
+                    convolution_source("local_gemm.cl", launched, **macros, **filter_macros(kernel)),
                     "local_gemm",
                     arguments,
                     (kernel.groups * count * math.prod(grid) * tile.items,),

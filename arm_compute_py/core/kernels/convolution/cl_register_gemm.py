@@ -17,6 +17,8 @@ from arm_compute_py.core.kernels.convolution.cl_common import (
     convolution_arguments,
     convolution_source,
     cut_sum,
+    filter_arguments,
+    filter_macros,
     readable,
     summing_parts,
     weight_matrix,
@@ -33,25 +35,36 @@ ROW_STEP = 1 / 4000
 STEP_LATENCY = 0.86
 # An item's weights take as long to load as this many rows take to multiply.
 WEIGHT_ROWS = 0.5
+# What each tap of a depthwise filter adds to a row's time, and to a step's wait.
+FILTER_ROWS = 0.6
+FILTER_LATENCY = 0.3
 
 
 def _most_rows(kernel: ConvolutionKernel) -> int:
     """That fit in a Mali's 64 registers. Sliding a filter takes some of them, and so does gathering channels."""
-    return 1 if kernel.depth % QUAD else 4 if kernel.is_pointwise else 2
+    return 1 if kernel.depth % QUAD or kernel.filter_taps else 4 if kernel.is_pointwise else 2
 
 
 def _estimate(product: Product, rows: int, parts: int, device: OpenClDevice) -> float:
     items = product.groups * parts * ceil_div(product.rows, rows) * ceil_div(product.columns, QUAD)
     steps = product.taps * ceil_div(product.depth, parts * QUAD)
-    busy = items / device.compute_units * (steps + 1) * (rows + WEIGHT_ROWS) * ROW_STEP
-    multiplying = cl_costs.launch(busy, steps * STEP_LATENCY, product.floats, device)
+    busy = (
+        items
+        / device.compute_units
+        * (steps + 1)
+        * (rows * (1 + FILTER_ROWS * product.filter_taps) + WEIGHT_ROWS)
+        * ROW_STEP
+    )
+    multiplying = cl_costs.launch(
+        busy, steps * STEP_LATENCY * (1 + FILTER_LATENCY * product.filter_taps), product.floats, device
+    )
     return multiplying + cl_costs.adding_parts(product, parts, device)
 
 
 @lru_cache(maxsize=1024)
 def _ranked(product: Product, most_rows: int, device: OpenClDevice) -> list[tuple[float, int, int]]:
     """Estimates with their rows and parts, the best first."""
-    counts = {cut_sum(product.depth, parts, QUAD)[0] for parts in cl_costs.PART_COUNTS}
+    counts = {cut_sum(product.depth, parts, QUAD)[0] for parts in cl_costs.part_counts(product)}
     settings = itertools.product((rows for rows in TUNED_ROWS if rows <= most_rows), counts)
     return sorted((_estimate(product, rows, parts, device), rows, parts) for rows, parts in settings)
 
@@ -86,9 +99,12 @@ class ClRegisterGemm(FlatVariant[ConvolutionKernel]):
         panels = ceil_div(quads, PANEL_QUADS)
         grid = (ceil_div(quads, panels), ceil_div(width, rows), batch, panels)
         with summing_parts(kernel, count, length, planner) as (launched, parts):
-            program = convolution_source("register_gemm.cl", launched, ROWS=rows, TEXTURE=self.reads_texture)
+            program = convolution_source(
+                "register_gemm.cl", launched, ROWS=rows, TEXTURE=self.reads_texture, **filter_macros(kernel)
+            )
             arguments = [*convolution_arguments(launched), *weights, *matrix.strides[:2], parts]
             arguments += map(divisor, (*grid, kernel.horizontal.taps))
+            arguments += filter_arguments(kernel, planner)
             items = kernel.groups * count * height * math.prod(grid)
             planner.add(Launch(program, "register_gemm", arguments, (items,), self.group, in_place=launched.in_place))
 

@@ -81,7 +81,7 @@ class ClWinograd(FlatVariant[ConvolutionKernel]):
     def cost(self, kernel: ConvolutionKernel, device: OpenClDevice) -> float:
         products = self._products(kernel, View.empty(self._weights_shape(kernel)))
         transformed = products.input.size + products.output.size
-        if transformed * kernel.input.dtype.itemsize > device.max_allocation_bytes // 2:
+        if transformed * products.input.dtype.itemsize > device.max_allocation_bytes // 2:
             return math.inf
         multiplying = min(variant.cost(products, device) for variant in products.able_variants(device))
         # Weights that come at run time are packed and transformed in every run.

@@ -18,6 +18,7 @@ class ConvolutionKernel(Kernel):
     Input, output and residual are (group, batch, height, width, channel), and the output's channels are adjacent.
     Weights are (group, output channel, height, width, input channel), and the bias (group, output channel).
     A batched matrix product is a 1x1 convolution with a group for each matrix.
+    On OpenCL, with a precision of "fp16", the input, the output and the residual may each be float16.
     """
 
     family = "convolution"
@@ -66,6 +67,11 @@ class ConvolutionKernel(Kernel):
     @property
     def taps(self) -> int:
         return self.vertical.taps * self.horizontal.taps
+
+    @property
+    def filter_taps(self) -> int:
+        """Of a depthwise filter that comes first, if there is one."""
+        return 0
 
     @property
     def pixels(self) -> int:

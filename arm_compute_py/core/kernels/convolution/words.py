@@ -12,15 +12,27 @@ from arm_compute_py.core.kernels.convolution import rewrites
 from arm_compute_py.core.kernels.copy import CopyKernel
 from arm_compute_py.core.kernels.elementwise import assignment
 from arm_compute_py.core.kernels.expression import Operand
+from arm_compute_py.core.opencl import is_aligned
 from arm_compute_py.core.view import View
 from arm_compute_py.core.window import ceil_div, round_up
 
 
 def in_whole_words(source: View, converted: Operand, multiple: int, planner: Planner[Any], fill: float = 0) -> View:
     """`converted`, which is computed from the source, with its adjacent channels filled up to a multiple."""
-    depth = source.shape[-1]
-    if converted is source and depth % multiple == 0 and source.has_adjacent_columns:
+    if converted is source and source.shape[-1] % multiple == 0 and source.has_adjacent_columns:
         return source
+    return _filled_up(source, converted, multiple, planner, fill)
+
+
+def in_aligned_words(source: View, converted: Operand, multiple: int, planner: Planner[Any], fill: float = 0) -> View:
+    """The same, where each word also starts at a multiple of its size."""
+    if converted is source and is_aligned(source, multiple):
+        return source
+    return _filled_up(source, converted, multiple, planner, fill)
+
+
+def _filled_up(source: View, converted: Operand, multiple: int, planner: Planner[Any], fill: float) -> View:
+    depth = source.shape[-1]
     result = View.empty((*source.shape[:-1], round_up(depth, multiple)), converted.dtype)
     used, spare = result.slice_axis(-1, 0, depth), result.slice_axis(-1, depth, None)
     planner.run(CopyKernel(View.filled(fill, spare.shape, spare.dtype), spare))
