@@ -49,11 +49,12 @@ def _function(node: onnx.NodeProto) -> Callable[..., torch.Tensor]:
 class TorchModel:
     """Attributes that it does not know are ignored, so check its outputs."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, dtype: torch.dtype, layout: torch.memory_format) -> None:
         graph = _folded(path)
-        self._weights = {
-            tensor.name: torch.tensor(onnx.numpy_helper.to_array(tensor), device="cuda") for tensor in graph.initializer
-        }
+        self._weights = {}
+        for tensor in graph.initializer:
+            weights = torch.tensor(onnx.numpy_helper.to_array(tensor), device="cuda", dtype=dtype)
+            self._weights[tensor.name] = weights.contiguous(memory_format=layout) if weights.ndim == 4 else weights
         self._steps = [(_function(node), list(node.input), node.output[0]) for node in graph.node]
         self._input = graph.input[0].name
         self._outputs = [output.name for output in graph.output]
