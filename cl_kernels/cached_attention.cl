@@ -39,7 +39,7 @@ __kernel void cache_tokens(int tokens, int shared_heads, TOKEN_HEADS(keys), TOKE
 INLINE float4 load_values(__global const half *row, int first) {
     if (DEPTH % (4 * TEAM) == 0 || first + 4 <= DEPTH)
         return vload_half4(0, row + first);
-    const int4 i = min(first + (int4)(0, 1, 2, 3), DEPTH - 1);
+    const int4 i = min(first + (int4)(0, 1, 2, 3), (int4)(DEPTH - 1));
     return (float4)(vload_half(i.x, row), vload_half(i.y, row), vload_half(i.z, row), vload_half(i.w, row));
 }
 
