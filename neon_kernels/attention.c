@@ -41,16 +41,43 @@ static void multiply(void **outputs, void **inputs, int64_t rows, const float *m
     }
 }
 
-// A query that sees no key gets weights of zero.
-static void weigh(float *scores, const float *mask, int64_t visible, int64_t count, float scale) {
-    for (int64_t i = 0; mask && i < visible; i += LANES) {
-        const vec masked = vec_scale_add(vec_load_up_to(scores + i, visible - i), scale,
-                                         vec_load_up_to(mask + i, visible - i));
-        vec_store_up_to(scores + i, masked, visible - i);
+INLINE void add_mask(float *scores, const float *mask, int64_t count, float scale) {
+    for (int64_t i = 0; i < count; i += LANES) {
+        const vec masked = vec_scale_add(vec_load_up_to(scores + i, count - i), scale, vec_load_up_to(mask + i, count - i));
+        vec_store_up_to(scores + i, masked, count - i);
     }
-    if (softmax_row(scores, scores, visible, mask ? 1.0f : scale, false) == -INFINITY)
-        visible = 0;
-    memset(scores + visible, 0, (size_t)(count - visible) * sizeof(float));
+}
+
+// Turns `count` scores a row into weights, and gives their sums. A query that sees no key gets weights of zero.
+// Each stage passes over all the rows, so that one row's long waits overlap the next's.
+static void weigh(const AttentionArguments *args, const QueryBlock *block, int64_t count, float *totals, const Frame *frame) {
+    const bool has_mask = resolve(frame, args->mask.data) != NULL;
+    const float scale = has_mask ? 1.0f : args->scale;
+    float largest[MAX_QUERY_BLOCK];
+    for (int64_t row = 0; row < block->count; row++) {
+        const int64_t visible = visible_keys(args, block->first + row);
+        if (has_mask)
+            add_mask(block->scores[row], row_of(&args->mask, block, row, frame), visible, args->scale);
+        largest[row] = largest_scaled(block->scores[row], visible, scale);
+    }
+    for (int64_t row = 0; row < block->count; row++) {
+        float *scores = block->scores[row];
+        const int64_t visible = largest[row] == -INFINITY ? 0 : visible_keys(args, block->first + row);
+        const Powers powers = write_powers(scores, scores, visible, scale, largest[row], false);
+        totals[row] = visible ? vec_sum_lanes(powers.all) : 1.0f;
+        if (visible < count)
+            memset(scores + visible, 0, (size_t)(count - visible) * sizeof(float));
+    }
+}
+
+// The outputs are fewer than the weights, so they are what is divided by the sums.
+static void divide_outputs(const QueryBlock *block, int64_t count, const float *totals) {
+    for (int64_t row = 0; row < block->count; row++) {
+        float *output = block->outputs[row];
+        const float factor = 1.0f / totals[row];
+        for (int64_t i = 0; i < count; i += LANES)
+            normalize_powers(output + i, count - i, factor, false);
+    }
 }
 
 static void attend(const AttentionArguments *args, const QueryBlock *block, const Frame *frame) {
@@ -64,11 +91,11 @@ static void attend(const AttentionArguments *args, const QueryBlock *block, cons
     }
     multiply(block->scores, block->queries, block->count, keys, args->keys_panel_width, args->depth,
              args->depth, seen);
-    for (int64_t row = 0; row < block->count; row++)
-        weigh(block->scores[row], row_of(&args->mask, block, row, frame),
-              visible_keys(args, block->first + row), seen, args->scale);
+    float totals[MAX_QUERY_BLOCK];
+    weigh(args, block, seen, totals, frame);
     multiply(block->outputs, block->scores, block->count, values, args->values_panel_width, seen,
              args->key_count, args->value_depth);
+    divide_outputs(block, args->value_depth, totals);
 }
 
 EXPORT int32_t acl_attention(const AttentionArguments *args, const Window *window, const Frame *frame) {

@@ -45,9 +45,8 @@ INLINE void normalize_powers(float *output, int64_t count, float term, bool loga
     vec_store_up_to(output, logarithm ? value - term : value * term, count);
 }
 
-// Gives the largest scaled input, which is -infinity if every one is masked out.
-INLINE float softmax_row(float *output, const float *input, int64_t count, float scale, bool logarithm) {
-    const float shift = largest_scaled(input, count, scale);
+// Writes e^(input * scale - shift), or for a logarithm its exponent.
+INLINE Powers write_powers(float *output, const float *input, int64_t count, float scale, float shift, bool logarithm) {
     const int64_t whole = count - count % LANES, rest = count - whole;
     Powers powers = {0};
     for (int64_t i = 0; i < whole; i += LANES) {
@@ -57,11 +56,15 @@ INLINE float softmax_row(float *output, const float *input, int64_t count, float
     }
     if (rest)
         add_powers(&powers, output + whole, load_scaled(input + whole, rest, scale) - shift, rest, logarithm);
+    return powers;
+}
 
+INLINE void softmax_row(float *output, const float *input, int64_t count, float scale, bool logarithm) {
+    const Powers powers = write_powers(output, input, count, scale, largest_scaled(input, count, scale), logarithm);
+    const int64_t whole = count - count % LANES, rest = count - whole;
     const float term = logarithm ? log_of_sum(powers) : 1.0f / vec_sum_lanes(powers.all);
     for (int64_t i = 0; i < whole; i += LANES)
         normalize_powers(output + i, LANES, term, logarithm);
     if (rest)
         normalize_powers(output + whole, rest, term, logarithm);
-    return shift;
 }

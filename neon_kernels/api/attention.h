@@ -3,6 +3,8 @@
 
 #include "call.h"
 
+#define MAX_QUERY_BLOCK 48
+
 // Pitches are in elements.
 typedef struct {
     Address data;

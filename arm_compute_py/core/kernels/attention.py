@@ -16,10 +16,10 @@ from arm_compute_py.core.kernels.elementwise import ElementwiseKernel
 from arm_compute_py.core.kernels.expression import ADD, Expression, Operation
 from arm_compute_py.core.kernels.normalize import SoftmaxKernel
 from arm_compute_py.core.opencl import OpenClDevice, OpenClVariant
+from arm_compute_py.core.library import declared
 from arm_compute_py.core.view import View
 from arm_compute_py.core.window import round_up
 
-MAX_ROW_BLOCK = 48
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class CpuAttention(CpuVariant[AttentionKernel]):
         # The extra cache line keeps the rows of a tile out of each other's cache sets.
         score_pitch = round_up(key_count, 32) + 16
         row_block = min(
-            max(device.level2_bytes // 4 // (score_pitch * FLOAT_BYTES), max(device.gemm_rows.values())), MAX_ROW_BLOCK
+            max(device.level2_bytes // 4 // (score_pitch * FLOAT_BYTES), max(device.gemm_rows.values())), declared().MAX_QUERY_BLOCK
         )
         arguments = {
             "queries": _heads_argument(with_adjacent_columns(kernel.queries, planner)),
