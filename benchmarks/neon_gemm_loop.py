@@ -36,6 +36,7 @@ BEST_LIBRARIES = {"neoverse-n1": "armv8.2", "neoverse-n2": "armv8.6", "neoverse-
 GEMMS = (
     Gemm("fp32", "panel", "tile_5x4", "fmla", {"neoverse-n1": "armv8.0"}),
     Gemm("fp32", "panel", "tile_5x4", "fmla", BEST_LIBRARIES),
+    Gemm("zeros", "panel_sparse", "tile_5x4", "fmla", BEST_LIBRARIES),
     Gemm("fp16", "panel_float16", "tile_5x4", "fmla", BEST_LIBRARIES),
     Gemm("dot", "panel_int8", "tile_5x4", "sdot", BEST_LIBRARIES),
     Gemm("i8mm", "panel_int8_matrix", "tile_6x4", "smmla", {"neoverse-n2": "armv8.6", "neoverse-v1": "armv8.6"}),
@@ -87,7 +88,7 @@ def estimate_share(gemm: Gemm, core: str, folder: Path) -> float:
     multiplies, cycles = count_multiplies(gemm, loop), cycles_per_iteration(loop, core)
     share = multiplies / cycles / PEAK_MULTIPLIES_PER_CYCLE[core]
     counts = f"{multiplies} {gemm.multiply} of {len(loop)} instructions in {cycles:.1f} cycles"
-    print(f"{gemm.name:4} {library} on {core}: an estimated {share:6.1%} of peak ({counts})")
+    print(f"{gemm.name:5} {library} on {core}: an estimated {share:6.1%} of peak ({counts})")
     return share
 
 

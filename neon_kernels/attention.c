@@ -43,14 +43,16 @@ static void multiply(void **outputs, void **inputs, int64_t rows, const float *m
 
 INLINE void add_mask(float *scores, const float *mask, int64_t count, float scale) {
     for (int64_t i = 0; i < count; i += LANES) {
-        const vec masked = vec_scale_add(vec_load_up_to(scores + i, count - i), scale, vec_load_up_to(mask + i, count - i));
+        const vec masked =
+            vec_scale_add(vec_load_up_to(scores + i, count - i), scale, vec_load_up_to(mask + i, count - i));
         vec_store_up_to(scores + i, masked, count - i);
     }
 }
 
-// Turns `count` scores a row into weights, and gives their sums. A query that sees no key gets weights of zero.
-// Each stage passes over all the rows, so that one row's long waits overlap the next's.
-static void weigh(const AttentionArguments *args, const QueryBlock *block, int64_t count, float *totals, const Frame *frame) {
+// Turns `count` scores a row into weights, and gives their sums. A query that sees no key gets weights of
+// zero. Each stage passes over all the rows, so that one row's long waits overlap the next's.
+static void weigh(const AttentionArguments *args, const QueryBlock *block, int64_t count, float *totals,
+                  const Frame *frame) {
     const bool has_mask = resolve(frame, args->mask.data) != NULL;
     const float scale = has_mask ? 1.0f : args->scale;
     float largest[MAX_QUERY_BLOCK];

@@ -1,9 +1,8 @@
 // The float32 product that skips zeros.
 #include "panel.h"
 
-#define PRODUCT PRODUCT_FLOAT32
 #define SKIPS_ZEROS
-#define multiply_add(sum, a, b) vec_fma(a, b, sum)
+#include "float_product.h"
 #include "tile.h"
 
 #define SAMPLED_TILES 3

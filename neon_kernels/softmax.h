@@ -46,7 +46,8 @@ INLINE void normalize_powers(float *output, int64_t count, float term, bool loga
 }
 
 // Writes e^(input * scale - shift), or for a logarithm its exponent.
-INLINE Powers write_powers(float *output, const float *input, int64_t count, float scale, float shift, bool logarithm) {
+INLINE Powers write_powers(float *output, const float *input, int64_t count, float scale, float shift,
+                           bool logarithm) {
     const int64_t whole = count - count % LANES, rest = count - whole;
     Powers powers = {0};
     for (int64_t i = 0; i < whole; i += LANES) {
@@ -60,7 +61,8 @@ INLINE Powers write_powers(float *output, const float *input, int64_t count, flo
 }
 
 INLINE void softmax_row(float *output, const float *input, int64_t count, float scale, bool logarithm) {
-    const Powers powers = write_powers(output, input, count, scale, largest_scaled(input, count, scale), logarithm);
+    const Powers powers =
+        write_powers(output, input, count, scale, largest_scaled(input, count, scale), logarithm);
     const int64_t whole = count - count % LANES, rest = count - whole;
     const float term = logarithm ? log_of_sum(powers) : 1.0f / vec_sum_lanes(powers.all);
     for (int64_t i = 0; i < whole; i += LANES)

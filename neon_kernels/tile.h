@@ -67,17 +67,20 @@ INLINE void rearrange(Sums sums, int rows, int vectors) {
     }
 }
 #else
-#ifndef BY_LANE_OF_INPUT
+#ifdef BY_LANE_OF_INPUT
+#define load_word vec_load_first_word
+#else
+#define load_word vec_splat_word
 #define multiply_add_lane(sum, a, lane, b) multiply_add(sum, a, b)
 #endif
 
-// One step of depth, whose word is in every lane.
+// One step of depth.
 INLINE void accumulate(Sums sums, const char *const *inputs, int64_t k, const float *weights, int rows,
                        int vectors) {
     vec weight[GEMM_VECTORS];
     UNROLL for (int v = 0; v < vectors; v++) weight[v] = vec_load(weights + v * LANES);
     UNROLL for (int r = 0; r < rows; r++) {
-        const vec value = vec_splat_word(word_at(inputs[r], k));
+        const vec value = load_word(word_at(inputs[r], k));
         UNROLL for (int v = 0; v < vectors; v++) sums[r][v] =
             multiply_add_lane(sums[r][v], value, v % VECTOR_STEP, weight[v]);
     }

@@ -13,7 +13,8 @@
 //   HAS_FMA_F16      vec_fma_f16_lane, with half sums, and vec_join_halves, which adds two such vectors as
 //   floats HAS_MATRIX_INT8  vec_matrix_int8, a 2x8 by 8x2 product
 //   HAS_COMPRESS     what zeros_compacted.h needs, which avx512_narrow.h describes
-// With GEMM_BY_LANE, each dot product also has a form that takes `a` from one lane.
+// With GEMM_BY_LANE, each dot product also has a form that takes `a` from one lane, and there is
+// vec_load_first_word.
 #pragma once
 
 #include "simd.h"

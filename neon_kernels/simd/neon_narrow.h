@@ -7,6 +7,13 @@
      : (lane) == 2 ? intrinsic(sum, b, a, first + 2 * step)                                                  \
                    : intrinsic(sum, b, a, first + 3 * step))
 
+// Into the first lane. Any way to say that in C costs a turn of the pipes that multiply.
+INLINE vec vec_load_first_word(const void *source) {
+    vec word;
+    __asm__("ldr %s0, %1" : "=w"(word) : "m"(*(const char (*)[sizeof(float)])source));
+    return word;
+}
+
 INLINE ivec vec_load_bytes(const uint8_t *p, int64_t count) {
     uint32_t bytes = 0;
     memcpy(&bytes, p, (size_t)min_i64(count, LANES));

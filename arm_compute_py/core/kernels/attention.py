@@ -15,11 +15,10 @@ from arm_compute_py.core.kernels.copy import reshape_contiguous, reshape_with_ad
 from arm_compute_py.core.kernels.elementwise import ElementwiseKernel
 from arm_compute_py.core.kernels.expression import ADD, Expression, Operation
 from arm_compute_py.core.kernels.normalize import SoftmaxKernel
-from arm_compute_py.core.opencl import OpenClDevice, OpenClVariant
 from arm_compute_py.core.library import declared
+from arm_compute_py.core.opencl import OpenClDevice, OpenClVariant
 from arm_compute_py.core.view import View
 from arm_compute_py.core.window import round_up
-
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,8 @@ class CpuAttention(CpuVariant[AttentionKernel]):
         # The extra cache line keeps the rows of a tile out of each other's cache sets.
         score_pitch = round_up(key_count, 32) + 16
         row_block = min(
-            max(device.level2_bytes // 4 // (score_pitch * FLOAT_BYTES), max(device.gemm_rows.values())), declared().MAX_QUERY_BLOCK
+            max(device.level2_bytes // 4 // (score_pitch * FLOAT_BYTES), max(device.gemm_rows.values())),
+            declared().MAX_QUERY_BLOCK,
         )
         arguments = {
             "queries": _heads_argument(with_adjacent_columns(kernel.queries, planner)),
