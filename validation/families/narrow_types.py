@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from arm_compute_py.core.data_types import FLOAT32
+from arm_compute_py.core.data_types import FLOAT32, is_half
 from arm_compute_py.core.quantization import QuantizationInfo
 from arm_compute_py.validation import Case, Draw, Operand
 from arm_compute_py.validation.narrow import operand_names
@@ -73,6 +73,9 @@ def _peaks(case: Case) -> dict[int, float]:
     if 0 in sizes or sum(sizes) > MAX_ELEMENTS or any(operand.quantization for operand in operands.values()):
         return {}
     if next((one.info.dtype for one in operands.values() if one.info.dtype.kind != "b"), None) != FLOAT32:
+        return {}
+    # Weights in blocks or 16-bit floats have no scale for an integer bias to count in.
+    if any(one.info.dtype.names or is_half(one.info.dtype) for one in operands.values()):
         return {}
     peaks = {}
     for index, operand in operands.items():
