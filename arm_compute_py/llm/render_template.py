@@ -36,10 +36,11 @@ def environment() -> Any:
 
 def limit(cpu_seconds: float, memory_bytes: int) -> None:
     """From here on."""
-    in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-    current, ceiling = resource.getrlimit(resource.RLIMIT_AS)
-    if current == resource.RLIM_INFINITY or current > in_use + memory_bytes:
-        resource.setrlimit(resource.RLIMIT_AS, (in_use + memory_bytes, ceiling))
+    if sys.platform == "linux":  # macOS has no /proc, and is left with the limit on time
+        in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+        current, ceiling = resource.getrlimit(resource.RLIMIT_AS)
+        if current == resource.RLIM_INFINITY or current > in_use + memory_bytes:
+            resource.setrlimit(resource.RLIMIT_AS, (in_use + memory_bytes, ceiling))
     signal.signal(signal.SIGPROF, signal.SIG_DFL)  # which ends the process, even within one long operation
     signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
 
