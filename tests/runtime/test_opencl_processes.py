@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import threading
 from dataclasses import replace
 
 import pytest
@@ -169,3 +170,29 @@ def test_a_target_that_is_unknown_is_named():
     for target, message in [("gpu", "expected 'cpu', 'opencl'"), ("auto", "is for `acl.load`"), (None, "is None")]:
         with pytest.raises(acl.Error, match=message):
             acl.Context(target)
+
+
+def test_no_wait_across_two_queues_hangs(opencl):
+    code = """
+        import faulthandler, pyopencl as cl
+        faulthandler.dump_traceback_later(120, exit=True)
+        first = acl.Context("opencl")
+        second = acl.Context("opencl", queue=cl.CommandQueue(first.backend.driver.context))
+        x = np.ones(1 << 16, np.float32)
+        layers = [ArithmeticAddition().configure(acl.TensorInfo(x.shape), x, context=each) for each in (first, second)]
+        tensor = acl.Tensor(x)
+        for layer in layers * 25:
+            tensor = layer.run(tensor.to(layer.plan.context))
+            [tensor] = layer.plan.run([tensor], seconds=[])  # timed launches go to a queue of their own
+        print(np.unique(tensor.numpy()))
+    """
+    assert run(code) == ["[101.]"]
+
+
+def test_no_thread_to_build_programs_with_is_an_error(opencl, tmp_path, monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    with pytest.raises(acl.Error, match="can't start new thread"):
+        fetch(opencl, tmp_path)

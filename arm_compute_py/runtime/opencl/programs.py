@@ -42,7 +42,11 @@ class ProgramCache:
             # OpenCL lets threads build at once, but Oclgrind then crashes.
             cores = 1 if self._driver.device.name.startswith("Oclgrind") else len(allowed_cores())
             with ThreadPoolExecutor(min(len(missing), cores)) as threads:
-                for source, (program, was_stored) in zip(missing, threads.map(self._make, missing), strict=True):
+                try:
+                    made = threads.map(self._make, missing)
+                except RuntimeError as error:
+                    raise Error(f"cannot build OpenCL programs: {error}") from error
+                for source, (program, was_stored) in zip(missing, made, strict=True):
                     programs[source] = self._driver.programs.put(source, program)
                     self.loaded += was_stored
                     self.built += not was_stored
