@@ -36,12 +36,13 @@ public:
         handled_at_ = now;
         if (PyThread_get_thread_ident() != main_thread)
             return;
-        py::gil_scoped_acquire acquire;
+        const PyGILState_STATE released = PyGILState_Ensure();
         const bool was_in_handler = is_in_handler.exchange(true);
         const bool has_raised = PyErr_CheckSignals() != 0;
         is_in_handler = was_in_handler;
+        PyGILState_Release(released);
         if (has_raised)
-            throw py::error_already_set();
+            throw HandlerRaised();
     }
 
     bool are_being_handled() const override { return is_in_handler; }
@@ -62,8 +63,8 @@ ReleasedGil::~ReleasedGil() {
     }
 }
 
-void note_main_thread() {
-    main_thread = py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>();
+void note_main_thread(unsigned long identity) {
+    main_thread = identity;
     pthread_atfork(nullptr, nullptr, [] { main_thread = PyThread_get_thread_ident(); });
 }
 

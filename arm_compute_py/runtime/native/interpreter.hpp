@@ -1,7 +1,7 @@
 // How native work shares a process with Python: its GIL, its signal handlers and its exit.
 #pragma once
 
-#include <pybind11/pybind11.h>
+#include <Python.h>
 
 #include <vector>
 
@@ -9,7 +9,8 @@
 
 namespace acl {
 
-namespace py = pybind11;
+// Python has its exception set already, which only needs to be let through.
+struct HandlerRaised {};
 
 // Unlike py::gil_scoped_release, it lets Python exit while a daemon thread is inside.
 class ReleasedGil {
@@ -22,8 +23,8 @@ private:
     PyThreadState *const state_ = PyEval_SaveThread();
 };
 
-// Call it once, at import.
-void note_main_thread();
+// Call it once, at import, with the identity that `threading` gives.
+void note_main_thread(unsigned long identity);
 
 // Other threads run meanwhile, and a signal stops it between pieces.
 Outcome replay_without_gil(const CommandList &list, const CommandList::Memory &memory, Pool *pool,

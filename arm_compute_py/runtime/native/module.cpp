@@ -57,6 +57,7 @@ std::vector<Handle> enqueue(LaunchList &list, Handle queue,
 void translate_error(std::exception_ptr thrown) {
     try {
         std::rethrow_exception(thrown);
+    } catch (const HandlerRaised &) {
     } catch (const ThreadError &error) {
         py::set_error(py::module_::import("arm_compute_py.core.errors").attr("Error"), error.what());
     } catch (const OpenClError &error) {
@@ -70,7 +71,8 @@ void translate_error(std::exception_ptr thrown) {
 
 PYBIND11_MODULE(replay, module) {
     using namespace acl;
-    note_main_thread();
+    note_main_thread(
+        py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>());
     py::register_local_exception_translator(translate_error);
 
     py::class_<Pool>(module, "Pool").def(py::init<int, std::vector<Pool::Cores>>());
