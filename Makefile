@@ -7,11 +7,12 @@ BIN := $(VENV)/bin
 CPU ?= cortex-a53
 COMMAND ?= -m arm_compute_py validate --in-process --sample 10
 
-NATIVE_FOLDERS := $(wildcard neon_kernels cl_kernels arm_compute_py/runtime/native)
+REPLAY := arm_compute_py/runtime/native
+NATIVE_FOLDERS := $(wildcard neon_kernels cl_kernels $(REPLAY))
 NATIVE_SOURCES := $(shell find $(NATIVE_FOLDERS) -name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cl')
 MANIFEST := arm_compute_py/_native/manifest.json
 
-.PHONY: demo race test test-arm test-llama wheel-arm fuzz lint format dev clean
+.PHONY: demo race test test-arm test-llama wheel-arm fuzz sanitize lint format dev clean
 
 # IMAGE reaches the shell as a variable, so that any file name will do.
 demo: export PICTURE := $(value IMAGE)
@@ -36,6 +37,13 @@ wheel-arm: dev
 
 fuzz: $(VENV)/has-test
 	$(BIN)/python tests/fuzz $(FUZZ_OPTIONS)
+
+sanitize: dev
+	@mkdir -p build
+	$(CXX) -std=c++17 -O1 -g -fsanitize=thread -pthread -Ineon_kernels -I$(REPLAY) -o build/pool_stress \
+		tests/runtime/pool_stress.cpp $(addprefix $(REPLAY)/,command_list.cpp pool.cpp turn_lock.cpp)
+	TSAN_OPTIONS=halt_on_error=1 build/pool_stress
+	PYTHON=$(BIN)/python .ci/sanitize address,undefined tests/fuzz/validate.py $(VALIDATE_OPTIONS)
 
 lint: dev
 	$(BIN)/ruff check .
