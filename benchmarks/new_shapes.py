@@ -6,12 +6,12 @@ Every input of the model must be integers of (batch, sequence), as MiniLM's are.
 """
 
 import argparse
-import os
 import statistics
 import time
 from pathlib import Path
 
 import numpy as np
+from process import resident_mib
 
 import arm_compute_py as acl
 
@@ -23,10 +23,6 @@ def milliseconds(network: acl.Network, batch: int, length: int) -> float:
     start = time.perf_counter()
     network.run(inputs)
     return (time.perf_counter() - start) * 1e3
-
-
-def resident_mib() -> float:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
 def main() -> None:
