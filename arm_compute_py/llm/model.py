@@ -138,6 +138,8 @@ class LanguageModel:
         sampler = Sampler(temperature=temperature, top_k=top_k, top_p=top_p, seed=seed)
         if max_tokens is not None:
             require_count("max_tokens", max_tokens, 0)
+        if (size := len(str(text))) > self.context_length * self.tokenizer.longest:  # not worth tokenizing
+            raise Error(f"a prompt of {size:,} characters is longer than the context of {self.context_length:,} tokens")
         prompt = self.encode(text, chat=chat)
         self._require_room(len(prompt), 0)
         count = self.context_length - len(prompt) + 1
@@ -159,7 +161,7 @@ class LanguageModel:
             sequence.append(token)
 
     def _logits_after(self, sequence: list[int]) -> Array:
-        """Whatever has been fed since the last step, so that answers may be read in turns."""
+        """Feeds what the cache lacks. It may hold another sequence by now, since answers can be read in turns."""
         with self._lock:
             held = len(self._tokens)
             if held >= len(sequence) or self._tokens != sequence[:held]:

@@ -16,6 +16,7 @@ from arm_compute_py.llm.pre_tokenizers import PRE_TOKENIZERS
 
 PREFIX = "tokenizer.ggml"
 MAX_TOKEN_BYTES = 1024
+MAX_SPECIAL_CHARACTERS = 1 << 18
 # These end an answer too, since many files name only the end of a document.
 ENDINGS = frozenset(
     {
@@ -50,9 +51,10 @@ class Tokenizer:
         require_choice(f"{PREFIX}.model", kind, ("gpt2", "llama"))
         is_byte_level = kind == "gpt2"
         self._tokens = tokens = file.strings(f"{PREFIX}.tokens")
-        if not 0 < (longest := tokens.longest) <= MAX_TOKEN_BYTES:
-            raise Error(f"the longest token has {longest:,} bytes, expected 1 to {MAX_TOKEN_BYTES:,}")
-        self.size = len(tokens)
+        self.size, self.longest = len(tokens), tokens.longest
+        """No token stands for more characters."""
+        if not 0 < self.longest <= MAX_TOKEN_BYTES:
+            raise Error(f"the longest token has {self.longest:,} bytes, expected 1 to {MAX_TOKEN_BYTES:,}")
 
         self._kinds = self._per_token(file, "token_type", Kind.NORMAL)
         endings = [index for index, token in enumerate(tokens) if token in ENDINGS]
@@ -68,6 +70,8 @@ class Tokenizer:
             for kinds in ([Kind.CONTROL, Kind.UNKNOWN], [Kind.USER_DEFINED])
         )
         self._whole_ids = controls | added
+        if (total := sum(map(len, self._whole_ids))) > MAX_SPECIAL_CHARACTERS:
+            raise Error(f"the special tokens have {total:,} characters, expected at most {MAX_SPECIAL_CHARACTERS:,}")
         self._added, self._added_or_control = _any_of(added), _any_of(self._whole_ids)
         self._control_start = re.compile(f"(?={_any_of(controls).pattern})(?P<first>.)", re.DOTALL)
 

@@ -60,6 +60,13 @@ def test_a_truncated_file_is_refused_wherever_it_ends(path):
         ({"tokenizer.ggml.pre": "novel"}, "pre is 'novel'"),
         ({"tokenizer.ggml.tokens": [1, 2]}, "expected an array of strings"),
         ({"tokenizer.ggml.tokens": ["x" * 2000]}, "longest token has 2,000 bytes"),
+        (
+            {
+                "tokenizer.ggml.tokens": [f"{index:1000}" for index in range(300)],
+                "tokenizer.ggml.token_type": [3] * 300,
+            },
+            "special tokens have 300,000 characters",
+        ),
         ({"tokenizer.ggml.token_type": [1]}, "token_type has 1 numbers"),
         ({"tokenizer.ggml.eos_token_id": VOCABULARY_SIZE}, "eos_token_id is 320, expected 0 to 319"),
     ],

@@ -92,6 +92,8 @@ def test_a_prompt_longer_than_the_context_is_refused_and_changes_nothing(path):
         model.feed([0] * 11)
     with pytest.raises(acl.Error, match="prompt of 100 tokens is longer than the context of 40"):
         model.generate("x" * 100, chat=False)
+    with pytest.raises(acl.Error, match="prompt of 10,000,000 characters is longer than the context of 40"):
+        model.generate("x" * 10**7)
     assert relative_error(model.feed(tokens[30:]), MODELS["llama"].logits(tokens)[-1]) < TOLERANCE
 
 
