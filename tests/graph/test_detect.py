@@ -99,6 +99,41 @@ def test_raw_maps(head, arrange):
     assert_finds(acl.detect(giving(*maps[1:]), PICTURE, head=head, anchors=COCO_ANCHORS[3:]))
 
 
+def cell_maps(head):
+    """Each is (field, row, column). Objects take the maps in turn."""
+    classes = 5 if head == "yolox" else 64
+    maps = [np.full((classes + 3, HEIGHT // step, WIDTH // step), -30.0 * (head != "yolox")) for step in (8, 16, 32)]
+    for place, (index, score, *box) in enumerate(OBJECTS):
+        in_cells = np.divide(box, 8 << place % 3)
+        column, row = cell = in_cells[:2].astype(int)
+        fields = maps[place % 3][:, row, column]
+        if head == "yolox":
+            fields[:5], fields[5 + index] = (*in_cells[:2] - cell, *np.log(in_cells[2:]), 0.95), score / 0.95
+        else:
+            reaches = (corners(*in_cells) - np.tile(cell + 0.5, 2)) * (-1, -1, 1, 1)
+            fields[:64] = np.log(np.clip(1 - np.abs(np.arange(16) - reaches[:, None]), 1e-12, 1)).ravel()
+            fields[64 + index] = logit(score)
+    return maps
+
+
+@pytest.mark.parametrize("head", ["yolov8-dfl", "yolox"])
+def test_raw_tables_of_cells(head, context):
+    planes = np.hstack([fields.reshape(len(fields), -1) for fields in cell_maps(head)])
+    for output in (planes, planes.T):
+        network = giving(output[None], context=context)
+        assert_finds(acl.detect(network, PICTURE, head=head))
+        assert_finds(acl.detect(network, PICTURE, head=head, threshold=0.05, overlap=0.9), OBJECTS)
+
+
+def test_raw_maps_of_distributions():
+    maps = cell_maps("yolov8-dfl")
+    apart = [part for fields in maps for part in (fields[64:], fields[:64])]
+    for outputs in (maps[::-1], [fields.transpose(1, 2, 0) for fields in maps], apart):
+        assert_finds(acl.detect(giving(*(output[None] for output in outputs)), PICTURE, head="yolov8-dfl"))
+    with pytest.raises(acl.Error, match="expected 64 values for each cell's box"):
+        acl.detect(giving(table(CELLS).T[None]), PICTURE, head="yolov8-dfl")
+
+
 def test_ssd_heads(context):
     priors = np.random.default_rng(0).uniform(0.2, 0.6, (len(OBJECTS), 4))
     boxes = np.array([box for _, _, *box in OBJECTS]) / UNITS

@@ -53,8 +53,8 @@ def detect(
         threshold: The lowest score that is kept.
         overlap: The intersection over union that two boxes of a class may have, unless the model suppresses its own.
         limit: The most boxes.
-        head: "rows", "tflite", "yolov3", "yolov5", "yolov8", "yolov10", "ssd" or "ssd-decoded", where the outputs'
-            shapes do not tell.
+        head: "rows", "tflite", "yolov3", "yolov5", "yolov8", "yolov8-dfl", "yolox", "yolov10", "ssd" or
+            "ssd-decoded", where the outputs' shapes do not tell.
         anchors: For raw YOLO maps, each (width, height) in the input's pixels, from the finest map to the coarsest.
         priors: For a raw SSD head, each centre's x and y, width and height, as fractions of the input.
     """

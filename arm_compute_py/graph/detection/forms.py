@@ -9,8 +9,16 @@ import numpy as np
 from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.window import ceil_div
-from arm_compute_py.graph.detection.heads import DecodedBoxes, Selection, YoloMaps
+from arm_compute_py.graph.detection.heads import (
+    DISTANCES,
+    DecodedBoxes,
+    DistributionCells,
+    Selection,
+    YoloMaps,
+    YoloxCells,
+)
 from arm_compute_py.runtime.context import Context
+from arm_compute_py.runtime.function import Function
 from arm_compute_py.runtime.functions import DetectionOutputLayer, SoftmaxLayer
 
 STRIDES = (4, 8, 16, 32, 64)
@@ -81,6 +89,28 @@ class Head:
         is_transposed = table.shape[1] not in counts and (len(table) in counts or len(table) > table.shape[1])
         return self._from_boxes(table.T if is_transposed else table)
 
+    def from_yolov8_dfl(self) -> Array:
+        """A map for each stride, or one of boxes and then one of classes, or a table of all the cells."""
+        if len(self.outputs) == 1 and self.outputs[0].ndim == 2:
+            planes, strides = self._cell_table()
+        else:
+            maps = [self._as_planes(output) for output in self.outputs]
+            strides = sorted({stride for stride, _ in maps})
+            groups = [[planes for own, planes in maps if own == stride] for stride in strides]
+            joined = [np.vstack(sorted(group, key=lambda planes: len(planes) != 4 * DISTANCES)) for group in groups]
+            if len({len(planes) for planes in joined}) > 1 or len(groups[0]) > 2:
+                raise self._mismatch("the same boxes and classes for each stride")
+            planes = np.hstack(joined)
+        if len(planes) <= 4 * DISTANCES:
+            raise self._mismatch(f"{4 * DISTANCES} values for each cell's box, and then its classes")
+        return self._from_cells(DistributionCells(selection=self.selection), planes, strides)
+
+    def from_yolox(self) -> Array:
+        planes, strides = self._cell_table()
+        if len(planes) < ROW_WIDTH:
+            raise self._mismatch("a box, an objectness and class scores for each cell")
+        return self._from_cells(YoloxCells(selection=self.selection), planes, strides)
+
     def from_yolov10(self) -> Array:
         """Finished rows of box, score and class, as later YOLOs give too."""
         table = self._table("rows of box, score and class", lambda shape: shape[1] == ROW_WIDTH)
@@ -112,8 +142,9 @@ class Head:
         return [output.shape for output in self.outputs]
 
     @property
-    def _cell_counts(self) -> set[int]:
-        return {sum(rows * columns for rows, columns in map(self._grid, strides)) for strides in PYRAMIDS}
+    def _cell_counts(self) -> dict[int, Sequence[int]]:
+        """With the strides that give each."""
+        return {sum(rows * columns for rows, columns in map(self._grid, strides)): strides for strides in PYRAMIDS}
 
     def _grid(self, stride: int) -> tuple[int, int]:
         return ceil_div(self.input_size[0], stride), ceil_div(self.input_size[1], stride)
@@ -154,6 +185,28 @@ class Head:
         function = DecodedBoxes(selection=self.selection, has_objectness=has_objectness, corners=corners)
         rows = function(planes, context=self.context)
         return np.column_stack([rows[:, :2], rows[:, 2:] / self._units(planes[:2])])
+
+    def _cell_table(self) -> tuple[Array, Sequence[int]]:
+        """With a column for each cell, and the strides of those."""
+        counts = self._cell_counts
+        table = self._table(f"{min(counts)} cells or the like", lambda shape: any(extent in counts for extent in shape))
+        planes = table if table.shape[1] in counts else table.T
+        return planes, counts[planes.shape[1]]
+
+    def _as_planes(self, output: Array) -> tuple[int, Array]:
+        """Its stride, and the map with a column for each cell."""
+        for stride in STRIDES:
+            if output.shape[1:] == self._grid(stride):
+                return stride, output.reshape(len(output), -1)
+            if output.shape[:-1] == self._grid(stride):
+                return stride, output.reshape(-1, output.shape[-1]).T
+        raise self._mismatch(f"maps over an input of {self.input_size}")
+
+    def _from_cells(self, function: Function, planes: Array, strides: Sequence[int]) -> Array:
+        places = [(stride, *np.indices(self._grid(stride)).reshape(2, -1)) for stride in strides]
+        cells = np.hstack([np.stack([columns, rows, np.full_like(rows, stride)]) for stride, rows, columns in places])
+        found = function(planes, cells.astype(np.float32), context=self.context)
+        return np.column_stack([found[:, :2], found[:, 2:] / (self.input_size[::-1] * 2)])
 
     def _from_anchored(self, *, bounded: bool) -> Array:
         tables = [output for output in self.outputs if output.ndim == 2]
@@ -206,6 +259,8 @@ FORMS: dict[str, Callable[[Head], Array]] = {
     "yolov3": Head.from_yolov3,
     "yolov5": Head.from_yolov5,
     "yolov8": Head.from_yolov8,
+    "yolov8-dfl": Head.from_yolov8_dfl,
+    "yolox": Head.from_yolox,
     "yolov10": Head.from_yolov10,
     "ssd": Head.from_ssd,
     "ssd-decoded": Head.from_decoded_ssd,

@@ -5,11 +5,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from arm_compute_py.core.data_types import FLOAT32
-from arm_compute_py.core.kernels.expression import ADD, MULTIPLY, Operand, Operation, cast, compare, select
+from arm_compute_py.core.kernels.expression import (
+    ADD,
+    MULTIPLY,
+    MULTIPLY_ADD,
+    Operand,
+    Operation,
+    cast,
+    compare,
+    select,
+)
 from arm_compute_py.core.kernels.select import Suppression
 from arm_compute_py.core.view import View
 from arm_compute_py.runtime.function import Function
-from arm_compute_py.runtime.functions import ArgMinMaxLayer, ConcatenateLayer, ReductionOperation
+from arm_compute_py.runtime.functions import ArgMinMaxLayer, ConcatenateLayer, ReductionOperation, SoftmaxLayer
 from arm_compute_py.runtime.functions.boxes import (
     LABEL,
     Survivors,
@@ -23,6 +32,8 @@ from arm_compute_py.runtime.program import Program, Truncated
 
 LOGISTIC = Operation("logistic")
 OBJECTNESS = 4
+# The distances, in cells, over which YOLOv8 spreads each side of a box.
+DISTANCES = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,3 +125,42 @@ class DecodedBoxes(Function):
         halves = planes[:2], planes[2:4]
         boxes = from_corners(program, *(halves if self.corners else corners_round(*halves)))
         return self.selection.rows(program, boxes, scores, labels, classes.shape[0])
+
+
+@dataclass(frozen=True, kw_only=True)
+class YoloxCells(Function):
+    """A column for each cell: its box's offset and the logarithm of its size, in cells, objectness and class scores.
+
+    `cells` has the rows column, row and stride. The boxes are in the units of the strides.
+    """
+
+    selection: Selection
+
+    def lower(self, program: Program, planes: View, cells: View) -> Truncated:
+        centres = program.compute(MULTIPLY(ADD(planes[:2], cells[:2]), cells[2]))
+        sizes = program.compute(MULTIPLY(Operation("exp")(planes[2:4]), cells[2]))
+        decoded = ConcatenateLayer(axis=0).lower(program, centres, sizes, planes[OBJECTNESS:])
+        return DecodedBoxes(selection=self.selection, has_objectness=True).lower(program, decoded)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DistributionCells(Function):
+    """A column for each cell: the logits of its distance to the left, top, right and bottom, and then of the classes.
+
+    `cells` is as for `YoloxCells`.
+    """
+
+    selection: Selection
+
+    def lower(self, program: Program, planes: View, cells: View) -> Truncated:
+        chances = SoftmaxLayer(axis=1).lower(program, planes[: 4 * DISTANCES].split_axis(0, (4, DISTANCES)))
+        weighted = program.compute(MULTIPLY(chances, per_plane(np.arange(DISTANCES), 2)))
+        reaches = ReductionOperation("sum", axis=1, keep_dims=False).lower(program, weighted)
+        middles = Operation("linear", 1, 0.5)(cells[:2])
+        near, far = (
+            program.compute(MULTIPLY(MULTIPLY_ADD(sides, View.filled(sign), middles), cells[2]))
+            for sides, sign in ((reaches[:2], -1.0), (reaches[2:], 1.0))
+        )
+        logits, labels = _best_class(program, classes := planes[4 * DISTANCES :])
+        scores = program.compute(LOGISTIC(logits))
+        return self.selection.rows(program, from_corners(program, near, far), scores, labels, classes.shape[0])
