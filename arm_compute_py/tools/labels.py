@@ -1,6 +1,8 @@
 """Files of class names."""
 
 import ast
+import csv
+import itertools
 import json
 import os
 import re
@@ -13,7 +15,8 @@ from arm_compute_py.graph.hub import local_file
 
 NUMBERED_LINE = re.compile(r'"?(\d{1,9})(?:\.0)?"?(?:\s*[:,;]\s*|\.?\s+)(\S.*)')
 TABLE_ROW = re.compile(r'"?\d{1,9}(?:\.0)?"? *[:,;\t]')
-INDEX_HEADING = re.compile(r'"?(?:class|label|category)?[ _]?(?:id|index|number)?"?\s*[:,;\t]', re.IGNORECASE)
+INDEX_HEADING = re.compile(r"(class|label|category)?[ _]?(id|index|number)", re.IGNORECASE)
+NAME_HEADING = re.compile(r"(class|label|category|display)?[ _]?(name|label)|class|category", re.IGNORECASE)
 WORDNET_ID = re.compile(r"^n\d{8}[\s:,;]+")
 QUOTED = re.compile(r"""(["'])(.*)\1,?""")
 
@@ -41,7 +44,10 @@ def read_labels(path: str | os.PathLike[str]) -> dict[int, str]:
 def _from_lines(text: str) -> dict[int, str]:
     lines = [line.strip() for line in text.split("\n") if line.strip()]
     rows = [row for line in lines if (row := line.rstrip(",; \t"))]  # without a spreadsheet's empty cells
-    rows = _without_headings(rows)
+    try:
+        rows = _without_headings(rows)
+    except csv.Error as error:
+        raise Error(f"cannot be read as a table: {error}") from error
     numbered = [(int(match[1]), match[2]) for row in rows if (match := NUMBERED_LINE.fullmatch(row))]
     # Names such as "20 km/h" begin with a number too, but indices start at 0 or 1 and never repeat.
     is_indexed = len(dict(numbered)) == len(rows) > 0 and min(numbered)[0] <= 1
@@ -58,11 +64,22 @@ def _is_table(rows: list[str]) -> bool:
 
 
 def _without_headings(rows: list[str]) -> list[str]:
-    """A title, comments and column names may stand above a table. Nothing else may, as it could be class 0."""
+    """Named columns become an index and a name. Any other title must be above index 0, as it could be that class."""
     first = next((place for place, row in enumerate(rows) if TABLE_ROW.match(row)), 0)
-    if first and _is_table(rows[first:]) and (re.match(r'"?0\D', rows[first]) or INDEX_HEADING.match(rows[first - 1])):
-        return rows[first:]
-    return rows
+    for place, delimiter in itertools.product(range(min(first + 1, len(rows))), ",;\t"):
+        if columns := _named_columns(rows[place].split(delimiter)):
+            table = csv.reader(rows[place + 1 :], delimiter=delimiter, skipinitialspace=True)
+            return [",".join(cells[column] for column in columns if column < len(cells)) for cells in table]
+    return rows[first:] if _is_table(rows[first:]) and re.match(r'"?0\D', rows[first]) else rows
+
+
+def _named_columns(headings: list[str]) -> list[int] | None:
+    """Those of the index and the name."""
+    found = [
+        [column for column, heading in enumerate(headings) if pattern.fullmatch(heading.strip('" '))]
+        for pattern in (INDEX_HEADING, NAME_HEADING)
+    ]
+    return [columns[0] for columns in found] if all(found) else None
 
 
 def _fault_of(rows: list[str], indices: list[int]) -> str:
