@@ -1,12 +1,13 @@
 """Pictures as a network's input."""
 
+import io
 import math
 import os
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class Preprocess:
     """Fits a picture to an input, and gives (pixel * scale - mean) / std.
 
     An integer input gets plain pixels instead, less 128 if it is int8.
-    A picture is a file, a Pillow image, or a uint8 array of (height, width) or (height, width, RGB or RGBA).
+    A picture is a path, a file's bytes, a Pillow image, or a uint8 array of (height, width), or with RGB or RGBA last.
 
     Args:
         fit: "resize" stretches, "crop" takes the centre, and "letterbox" keeps the whole picture and pads round it.
@@ -106,7 +107,7 @@ class Preprocess:
             return value
         first = value[0] if isinstance(value, list | tuple) and value else value
         is_pixels = isinstance(first, np.ndarray) and first.dtype == np.uint8 and len(info.shape) in (3, 4)
-        is_picture = is_pixels or isinstance(first, str | os.PathLike) or hasattr(first, "getbands")
+        is_picture = is_pixels or isinstance(first, str | os.PathLike | bytes) or hasattr(first, "getbands")
         return self(value, info) if is_picture else value
 
     def placement(self, picture: Any, info: TensorInfo) -> Placement:
@@ -180,26 +181,31 @@ def open_picture(picture: Any) -> Any:
     pillow = import_extra("PIL.Image", "pictures")
     if isinstance(picture, np.ndarray):
         return pillow.fromarray(_checked_pixels(picture))
-    if not isinstance(picture, str | os.PathLike | pillow.Image):
+    if not isinstance(picture, str | os.PathLike | bytes | pillow.Image):
         raise Error(f"got a {type(picture).__name__}, expected a picture's path, a Pillow image or a uint8 array")
+    name = "the data" if isinstance(picture, bytes) else picture
     try:
-        # Given a name, Pillow maps an uncompressed TIFF into memory, and garbles one that is turned.
-        with nullcontext() if isinstance(picture, pillow.Image) else Path(picture).open("rb") as file:
-            opened: Any = picture if file is None else pillow.open(file)
+        with _as_file(picture) as file:
+            opened: Any = pillow.open(file) if file else picture
             is_deep = opened.mode.startswith("I;16") or (opened.mode == "I" and opened.format in ("PNG", "PPM"))
             upright = import_extra("PIL.ImageOps", "pictures").exif_transpose(opened)
     except pillow.UnidentifiedImageError as error:
-        raise Error(f"{picture}: cannot be read as a picture: its format is unknown") from error
+        raise Error(f"{name}: cannot be read as a picture: its format is unknown") from error
     except (OSError, RuntimeError, SyntaxError, ValueError, pillow.DecompressionBombError) as error:
-        raise Error(f"{picture}: cannot be read as a picture: {getattr(error, 'strerror', None) or error}") from error
+        raise Error(f"{name}: cannot be read as a picture: {getattr(error, 'strerror', None) or error}") from error
     # Pillow's own conversion would clip deep pixels instead of scaling them.
     if is_deep:
         return pillow.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
     if upright.mode in ("I", "F", "LAB") or 0 in upright.size:
-        raise Error(
-            f"{picture}: has mode {upright.mode} and size {upright.size}, expected 8-bit colours or 16-bit greys"
-        )
+        raise Error(f"{name}: has mode {upright.mode} and size {upright.size}, expected 8-bit colours or 16-bit greys")
     return upright.convert("RGBA") if upright.mode == "P" else upright
+
+
+def _as_file(picture: Any) -> AbstractContextManager[BinaryIO | None]:
+    """Given a name instead, Pillow maps an uncompressed TIFF into memory, and garbles one that is turned."""
+    if isinstance(picture, bytes):
+        return io.BytesIO(picture)
+    return Path(picture).open("rb") if isinstance(picture, str | os.PathLike) else nullcontext()
 
 
 def _checked_pixels(array: Array) -> Array:
