@@ -14,7 +14,7 @@ from arm_compute_py.tools.cli import command_names
 sys.path.extend(str(ROOT / "tests" / folder) for folder in ("graph", "llm"))
 import stand_ins
 
-# These take minutes, need the reports of two such runs, or fetch a large model.
+# These take minutes, need the reports of two such runs, or download a model.
 LEFT_OUT = re.compile(r"validate$|--mode nightly|--compare|hf://")
 
 

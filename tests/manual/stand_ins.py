@@ -11,6 +11,7 @@ import onnx
 import onnx.parser
 import tflite_models as tflite
 from onnx_models import normal
+from pages import blocks
 from PIL import Image
 
 CLASSES = ["red", "green", "blue"]
@@ -66,6 +67,7 @@ def write_all():
     for name in ("labels.txt", "coco.txt"):
         Path(name).write_text("\n".join(CLASSES))
     Path("config.json").write_text(json.dumps({"id2label": dict(enumerate(CLASSES))}))
+    Path("ggml-op-cases.csv").write_text(*blocks("docs/ggml.md", "text"))
     Path("truth.csv").write_text("".join(f"{name}.png,{index}\n" for index, name in enumerate(CLASSES)))
 
 

@@ -3,17 +3,16 @@
 import re
 import runpy
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
+from pages import ROOT
 
 import arm_compute_py as acl
 from arm_compute_py.runtime import PythonFunction, functions
 from arm_compute_py.validation.registry import all_cases, public_functions
 
-ROOT = Path(__file__).parents[1]
 STRUCTURAL_NODES = {"Input", "Output", "Const", "Print", "Dummy"}
 FUSED_NODES = {
     "FusedConvolutionBatchNormalization": (functions.ConvolutionLayer(), (4, 3, 3, 4)),

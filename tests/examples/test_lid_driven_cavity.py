@@ -15,7 +15,7 @@ import arm_compute_py as acl
 @pytest.fixture
 def example(monkeypatch, tmp_path, opencl):
     """Imports one of its modules, and leaves their files in a temporary folder."""
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "examples/lid_driven_cavity")
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples/lid_driven_cavity")
     monkeypatch.chdir(tmp_path)
     return importlib.import_module
 

@@ -14,7 +14,7 @@ from arm_compute_py.validation.registry import expected_outputs
 
 onnxruntime.disable_telemetry_events()
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 SMALL_INPUTS = {
     "alexnet": (1, 95, 63, 3),
     "deepspeech": (2, 3, 494),
