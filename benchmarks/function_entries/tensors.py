@@ -41,7 +41,7 @@ def unary(large: bool) -> Iterator[Entry]:
     yield Entry(f.ActivationLayer(kind="gelu"), x, torch=nn.gelu, onnx=Onnx("Gelu"), note="gelu")
     yield Entry(f.ActivationLayer(kind="logistic"), x, torch=torch.sigmoid, onnx=Onnx("Sigmoid"), note="logistic")
     yield Entry(f.ActivationLayer(kind="tanh"), x, numpy=np.tanh, torch=torch.tanh, onnx=Onnx("Tanh"), note="tanh")
-    yield Entry(f.GatedLinearUnit(), x, torch=nn.glu)
+    yield Entry(f.GatedLinearUnit(swapped=True), x, torch=nn.glu)
 
 
 def conversions(large: bool) -> Iterator[Entry]:

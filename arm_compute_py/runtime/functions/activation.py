@@ -120,7 +120,7 @@ Activation: TypeAlias = str | ActivationLayer | None
 class GatedLinearUnit(Function):
     """activation(x) * values. With no `values`, the last axis of x has both, a half each. `swapped` exchanges the two.
 
-    The activations "relu", "swish" and "gelu_tanh" make ReGLU, SwiGLU and GeGLU.
+    The activations "relu", "swish" and "gelu_tanh" make ReGLU, SwiGLU and GeGLU. PyTorch's `glu` is `swapped`.
     """
 
     activation: Activation = "logistic"
