@@ -44,7 +44,8 @@ class Ggml:
 
     def __init__(self, threads: int) -> None:
         package = find_spec("llama_cpp")
-        assert package and package.origin, "install llama-cpp-python, or pass --alone"
+        if not (package and package.origin):
+            raise SystemExit("install llama-cpp-python, or pass --alone")
         self.library = ctypes.CDLL(str(Path(package.origin).with_name("lib") / "libggml-cpu.so"))
         self.library.ggml_log_set(IGNORE_MESSAGE, None)
         self.backend = self.call("ggml_backend_cpu_init")

@@ -19,7 +19,8 @@ INLINE vec load_weights(bool is_bfloat16, const uint8_t *strip, int64_t k) {
 }
 
 INLINE vec stream_strip(bool is_bfloat16, const uint8_t *strip, const float *input, int64_t depth) {
-    vec sums[CHAINS] = {0};
+    vec sums[CHAINS];
+    UNROLL for (int i = 0; i < CHAINS; i++) sums[i] = vec_zero();
     int64_t k = 0;
     for (; k + CHAINS <= depth; k += CHAINS) {
         fetch_ahead(strip + k * STEP_BYTES, CHAINS * STEP_BYTES);
