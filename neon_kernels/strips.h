@@ -26,7 +26,7 @@ INLINE const void *tile_row(const Tile *tile, int row) {
     return tile->input + min_i64(row, tile->rows - 1) * tile->pitch;
 }
 
-// The inner loops for one type of weights. A block of 16-bit floats is one number.
+// The inner loops for one type of weights.
 typedef struct {
     int64_t block_bytes, input_bytes; // of one block, and of the input that meets it
     int64_t tile_rows, tile_strips;

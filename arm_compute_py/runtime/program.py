@@ -10,6 +10,7 @@ import numpy as np
 from arm_compute_py.core.data_types import FLOAT32, DataType
 from arm_compute_py.core.errors import Error
 from arm_compute_py.core.kernel import Kernel
+from arm_compute_py.core.kernels.block_product import BlockProductKernel
 from arm_compute_py.core.kernels.convolution import ConvolutionKernel
 from arm_compute_py.core.kernels.copy import CopyKernel, reshape_contiguous
 from arm_compute_py.core.kernels.elementwise import assignment
@@ -60,7 +61,7 @@ class Program:
             return
         for form in integer_form(kernel):
             step = Step(self.layer, form)
-            if self._precision and type(form) is ConvolutionKernel:
+            if self._precision and (type(form) is ConvolutionKernel or type(form) is BlockProductKernel):
                 step = Step(self.layer, replace(form, precision=self._precision))
             self.steps.append(step)
             for view in form.writes:

@@ -3,6 +3,7 @@
 The inputs are ones that rounding to bytes leaves as they are, so the sums must be as good as those of floats.
 """
 
+import itertools
 from collections.abc import Iterator
 
 from numpy.random import Generator
@@ -15,7 +16,7 @@ from arm_compute_py.runtime.functions import ArithmeticAddition, FullyConnectedL
 from arm_compute_py.validation import Case, Draw, Operand, cases, constant
 from arm_compute_py.validation.families.activation import draw_activation
 from arm_compute_py.validation.families.fusions import Composite
-from arm_compute_py.validation.values import values
+from arm_compute_py.validation.values import integers, values
 
 HALF_TYPES = ("float16", "bfloat16")
 
@@ -68,3 +69,13 @@ def residuals_of_block_products(draw: Draw) -> Iterator[Case]:
         x, steps = _draw_input(draw, name, rows), ((FullyConnectedLayer(), 0, 1), (ArithmeticAddition(), 2, 3))
         residual = draw.one_of((rows, columns), (rows, columns), (columns,))
         yield Case(Composite(steps), x, constant((columns, x.shape[-1]), name), residual)
+
+
+@cases
+def half_weights_in_lower_precision(draw: Draw) -> Iterator[Case]:
+    """Sixteen bits hold small whole numbers exactly, so the sums must be as good as ever."""
+    for name, precision in itertools.product(HALF_TYPES, ("bf16", "fp16")):
+        for _ in draw.times(3, 100):
+            rows, depth, columns = draw.integer(3, 27), 2 * draw.one_of(draw.extent(), 300), draw.extent()
+            operands = Operand((rows, depth), values=integers(-4, 4)), constant((columns, depth), name, integers(-4, 4))
+            yield Case(FullyConnectedLayer(), *operands, precision=precision)

@@ -42,10 +42,11 @@ def precision(kernel: Kernel, context: Context) -> str:
     """Of its arithmetic."""
     if isinstance(kernel, IntegerConvolutionKernel):
         return "int8"
+    asked = kernel.precision if isinstance(kernel, ConvolutionKernel | BlockProductKernel) else None
+    if asked and "half" in context.choose_variant(kernel).method:
+        return asked
     if isinstance(kernel, BlockProductKernel):
         return "int8" if kernel.format in INTEGER_FORMATS else "fp32"
-    if isinstance(kernel, ConvolutionKernel) and kernel.precision and "half" in context.choose_variant(kernel).method:
-        return kernel.precision
     dtype = max(kernel.reads or kernel.writes, key=_distinct_bytes).dtype
     return "int8" if dtype.name == "uint8" else FLOAT_PRECISIONS.get(dtype.name, dtype.name)
 

@@ -36,6 +36,8 @@ class BlockProductKernel(Kernel):
     output: View
     bias: View | None = None
     residual: View | None = None
+    precision: str | None = None
+    """As for a convolution."""
 
     @property
     def rows(self) -> int:
@@ -76,17 +78,17 @@ class BlockProductKernel(Kernel):
                 write_panels(planner, weights[None], strips[None])
 
         shape = (ceil_div(self.columns, width), self.weights.shape[1], width)
-        return _rows_of_bytes(planner.prepare(f"strips of {width}", self.weights, shape, write))
+        return rows_of_bytes(planner.prepare(f"strips of {width}", self.weights, shape, write))
 
     def input_rows(self, quantize: Writer, planner: Planner[Any]) -> View:
         """The input as (row, byte). For blocks, `quantize` makes runs of it, which all its products share."""
         floats = with_adjacent_columns(self.input, planner)
         if not self.weights.block_format:
-            return _rows_of_bytes(floats)
+            return rows_of_bytes(floats)
         return planner.prepare("runs", floats, (self.rows, self.depth // RUN_LENGTH * RUN_BYTES), quantize, UINT8)
 
 
-def _rows_of_bytes(view: View) -> View:
+def rows_of_bytes(view: View) -> View:
     """For a view whose rows are dense."""
     whole = view.as_bytes()
     return whole.restride((view.shape[0], whole[0].size), (whole.strides[0], 1))
