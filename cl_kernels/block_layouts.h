@@ -9,6 +9,7 @@
 //   words_at(blocks, offset)         the offset is that within a single block
 //   half_bits_at(blocks, offset)     and halves_at, which gives floats
 //   floats_of(words)
+//   shift_bytes_down(words, bits)    each byte by itself
 
 // Fields of `bits` bits. `span` neighbours are in neighbouring bytes, and the next `span` are above them.
 typedef struct {
@@ -82,8 +83,10 @@ INLINE int shift_in_plane(Plane plane, int index) {
 INLINE Words four_fields(Strip blocks, Plane plane, int first, int position) {
     const Words words = words_at(blocks, byte_in_plane(plane, first));
     const int shift = shift_in_plane(plane, first) - position;
-    return (shift >= 0 ? words >> shift : words << -shift) & ((1u << plane.bits) - 1) * 0x01010101u
-                                                                 << position;
+    if (position == 0 && shift + plane.bits == 8)
+        return shift_bytes_down(words, shift);
+    const unsigned mask = ((1u << plane.bits) - 1) * 0x01010101u << position;
+    return (shift >= 0 ? words >> shift : words << -shift) & mask;
 }
 
 // `first` is a multiple of four.

@@ -32,6 +32,7 @@ INLINE Floats halves_at(Strip blocks, int offset) {
 }
 
 INLINE Floats floats_of(Words words) { return convert_float4(words); }
+INLINE Words shift_bytes_down(Words words, int bits) { return words >> bits & (0xffu >> bits) * 0x01010101u; }
 
 #include "block_layouts.h"
 

@@ -37,8 +37,8 @@ INLINE int largest_weight(BlockLayout layout, int excess) {
 
 INLINE vec four_weights(BlockLayout layout, Strip blocks, int first, int excess) {
     static const int8_t levels[] = {LEVELS};
-    const bvec codes = (bvec)four_codes(layout, blocks, first);
-    const bvec weights = layout.has_levels ? look_up_nibbles(levels, codes) : codes;
+    const bytevec codes = (bytevec)four_codes(layout, blocks, first);
+    const bytevec weights = layout.has_levels ? look_up_nibbles(levels, codes) : codes;
     return (vec)(weights + (uint8_t)(excess - layout.codes.zero));
 }
 
@@ -55,7 +55,7 @@ INLINE Inputs inputs_of(BlockLayout layout, const Run *run, int part) {
 
 INLINE vec add_group(BlockLayout layout, vec sum, ivec dots, int excess, Inputs inputs, vec scale,
                      vec minimum) {
-    vec term = vec_from_int(dots - inputs.sum * excess) * scale;
+    vec term = dots_end(dots - inputs.sum * excess) * scale;
     if (layout.has_minimum)
         term = vec_fma(vec_from_int(inputs.sum), minimum, term);
     return vec_fma(term, inputs.scale, sum);
@@ -72,7 +72,7 @@ INLINE vec stream_strip(BlockLayout layout, Strip blocks, const Run *runs, int64
         fetch_ahead(blocks, layout.size * LANES);
         UNROLL for (int group = 0; group < layout.length / layout.group; group++) {
             const Run *run = runs + group / parts;
-            Dots dots = {0};
+            Dots dots = dots_start();
             UNROLL for (int step = 0; step < steps; step++) dots_add(
                 &dots, four_weights(layout, blocks, group * layout.group + 4 * step, excess),
                 run->values + group % parts * layout.group, step, steps, largest_weight(layout, excess));
@@ -181,7 +181,7 @@ INLINE void multiply_run(BlockLayout layout, Sums *sums, const Unpacked *unpacke
     UNROLL for (int part = 0; part < RUN_LENGTH / layout.group; part++) {
         Dots dots[TILE_ROWS][STRIPS];
         UNROLL for (int r = 0; r < TILE_ROWS; r++) {
-            UNROLL for (int s = 0; s < STRIPS; s++) dots[r][s] = (Dots){0};
+            UNROLL for (int s = 0; s < STRIPS; s++) dots[r][s] = dots_start();
         }
         multiply_group(layout, dots, unpacked, runs, part);
         UNROLL for (int r = 0; r < TILE_ROWS; r++) {

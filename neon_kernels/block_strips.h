@@ -22,4 +22,12 @@ INLINE Floats halves_at(Strip blocks, int offset) {
 }
 INLINE Floats floats_of(Words words) { return vec_from_int((ivec)words); }
 
+INLINE Words shift_bytes_down(Words words, int bits) {
+#ifdef SIMD_NEON
+    return (Words)((uint8x16_t)words >> bits);
+#else
+    return words >> bits & (0xffu >> bits) * 0x01010101u;
+#endif
+}
+
 #include "../cl_kernels/block_layouts.h"

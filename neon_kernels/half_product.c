@@ -96,8 +96,9 @@ INLINE void multiply_tile(Product product, const Tile *tile) {
     vec *totals = tile->totals;
     UNROLL for (int r = 0; r < TILE_ROWS; r++) {
 #ifdef HAS_FMA_F16
-        UNROLL for (int s = 0; s < (product == PRODUCT_FLOAT16 ? STRIPS : 0); s += 2)
-            vec_join_halves(&sums[r][s], &sums[r][s + 1]);
+        if (product == PRODUCT_FLOAT16) {
+            UNROLL for (int s = 0; s < STRIPS; s += 2) vec_join_halves(&sums[r][s], &sums[r][s + 1]);
+        }
 #endif
         UNROLL for (int s = 0; s < STRIPS; s++) totals[r * STRIPS + s] =
             product == PRODUCT_FLOAT16 ? totals[r * STRIPS + s] + sums[r][s] : sums[r][s];

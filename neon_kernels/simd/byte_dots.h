@@ -8,7 +8,6 @@
 
 #include "narrow.h"
 
-typedef uint8_t bvec __attribute__((vector_size(sizeof(vec))));
 typedef int16_t svec __attribute__((vector_size(sizeof(vec))));
 
 #if defined(SIMD_AVX512) || defined(SIMD_AVX2)
@@ -29,22 +28,33 @@ typedef struct {
     svec pending[2];
 } Dots;
 
+// Arm's conversion is slow, so there a sum starts as a float whose last place is one, and a subtraction ends
+// it.
+#if defined(SIMD_NEON) && defined(HAS_DOT_INT8)
+#define WHOLE_FLOAT 0x1.8p23f
+INLINE Dots dots_start(void) { return (Dots){.total = (ivec)vec_splat(WHOLE_FLOAT)}; }
+INLINE vec dots_end(ivec total) { return (vec)total - WHOLE_FLOAT; }
+#else
+INLINE Dots dots_start(void) { return (Dots){0}; }
+INLINE vec dots_end(ivec total) { return vec_from_int(total); }
+#endif
+
 #if defined(SIMD_AVX512)
-INLINE bvec look_up_nibbles(const int8_t table[16], bvec indices) {
-    return (bvec)_mm512_shuffle_epi8(_mm512_broadcast_i32x4(_mm_loadu_si128((const void *)table)),
-                                     (__m512i)indices);
+INLINE bytevec look_up_nibbles(const int8_t table[16], bytevec indices) {
+    return (bytevec)_mm512_shuffle_epi8(_mm512_broadcast_i32x4(_mm_loadu_si128((const void *)table)),
+                                        (__m512i)indices);
 }
 #elif defined(SIMD_AVX2)
-INLINE bvec look_up_nibbles(const int8_t table[16], bvec indices) {
-    return (bvec)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)table)),
-                                     (__m256i)indices);
+INLINE bytevec look_up_nibbles(const int8_t table[16], bytevec indices) {
+    return (bytevec)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)table)),
+                                        (__m256i)indices);
 }
 #elif defined(SIMD_NEON)
-INLINE bvec look_up_nibbles(const int8_t table[16], bvec indices) {
-    return (bvec)vqtbl1q_s8(vld1q_s8(table), indices);
+INLINE bytevec look_up_nibbles(const int8_t table[16], bytevec indices) {
+    return (bytevec)vqtbl1q_s8(vld1q_s8(table), indices);
 }
 #else
-INLINE bvec look_up_nibbles(const int8_t table[16], bvec indices) {
+INLINE bytevec look_up_nibbles(const int8_t table[16], bytevec indices) {
     for (int i = 0; i < (int)sizeof indices; i++)
         indices[i] = (uint8_t)table[indices[i]];
     return indices;

@@ -20,7 +20,8 @@ from arm_compute_py.core.window import ceil_div, round_up
 STRIP_ROWS = 32
 STRIP_QUADS = STRIP_ROWS // QUAD
 TILE_ROWS = 4
-MOST_SLICES = 32
+# Of a work-group, for each of its quads. They meet in local memory.
+SHARED_SUMS = 32
 # An estimate of how many items keep one compute unit busy while some wait for memory.
 ITEMS_FOR_A_UNIT = 512
 
@@ -61,7 +62,7 @@ class ClStrips(OpenClVariant[BlockProductKernel]):
         program = source(
             "block_product.cl",
             ROWS=self._rows(kernel),
-            MOST_SLICES=MOST_SLICES if slices else 1,
+            MOST_SLICES=SHARED_SUMS // self._rows(kernel) if slices else 1,
             **({"FORMAT": blocks.name} if blocks else {"IS_BFLOAT16": is_bfloat16(kernel.weights.dtype)}),
             **dot_products(device),
         )
@@ -92,7 +93,7 @@ class ClSlicedStrips(ClStrips):
     method = "sliced_strips"
 
     def accepts(self, kernel: BlockProductKernel, device: OpenClDevice) -> bool:
-        local_bytes = MOST_SLICES * self._rows(kernel) * STRIP_QUADS * QUAD_BYTES
+        local_bytes = SHARED_SUMS * STRIP_QUADS * QUAD_BYTES
         return kernel.has_strips and device.fits((STRIP_QUADS, self._slices(kernel, device), 1), local_bytes)
 
     def cost(self, kernel: BlockProductKernel, device: OpenClDevice) -> float:
@@ -102,6 +103,8 @@ class ClSlicedStrips(ClStrips):
     def _slices(self, kernel: BlockProductKernel, device: OpenClDevice) -> int:
         """At least four, which make a warp. Each gets the same number of runs, or nearly."""
         quads, tiles = self._grid(kernel)
-        wanted = min(max(device.compute_units * ITEMS_FOR_A_UNIT // (quads * tiles), 4), MOST_SLICES)
+        wanted = min(
+            max(device.compute_units * ITEMS_FOR_A_UNIT // (quads * tiles), 4), SHARED_SUMS // self._rows(kernel)
+        )
         runs = ceil_div(kernel.depth, RUN_LENGTH)
         return ceil_div(runs, ceil_div(runs, wanted))
