@@ -100,7 +100,7 @@ INLINE Words bits_at(BlockLayout layout, Strip blocks, int byte, int shift, int 
     const bool in_halves = is_in_halves(layout, byte);
     const int within = byte % (in_halves ? 2 : 4);
     const Words words = in_halves ? half_bits_at(blocks, byte - within) : words_at(blocks, byte - within);
-    return words >> (8 * within + shift) & ((1u << count) - 1);
+    return words >> 8 * within >> shift & ((1u << count) - 1);
 }
 
 INLINE Words one_field(BlockLayout layout, Strip blocks, Plane plane, int index) {

@@ -69,8 +69,8 @@ INLINE vec stream_strip(BlockLayout layout, Strip blocks, const Run *runs, int64
     const int excess = excess_of(layout, false), steps = layout.group / 4, parts = STEPS / steps;
     vec sum = vec_zero();
     for (; count > 0; count--, blocks += layout.size * LANES, runs += runs_in_block(layout)) {
-        fetch_ahead(blocks, layout.size * LANES);
         UNROLL for (int group = 0; group < layout.length / layout.group; group++) {
+            fetch_ahead(blocks, layout.size * LANES, group, layout.length / layout.group);
             const Run *run = runs + group / parts;
             Dots dots = dots_start();
             UNROLL for (int step = 0; step < steps; step++) dots_add(
@@ -101,8 +101,8 @@ INLINE void unpack_factor(vec target[ROW_STEP][STRIPS], int64_t strip, vec facto
 INLINE void unpack_strip(BlockLayout layout, Strip blocks, int64_t count, Unpacked *unpacked, int64_t strip) {
     const int excess = excess_of(layout, true), parts = RUN_LENGTH / layout.group;
     for (; count > 0; count--, blocks += layout.size * LANES) {
-        fetch_ahead(blocks, layout.size * LANES);
-        for (int run = 0; run < runs_in_block(layout); run++, unpacked++) {
+        UNROLL for (int run = 0; run < runs_in_block(layout); run++, unpacked++) {
+            fetch_ahead(blocks, layout.size * LANES, run, runs_in_block(layout));
             UNROLL for (int step = 0; step < STEPS; step += 2) {
                 const vec a = four_weights(layout, blocks, run * RUN_LENGTH + 4 * step, excess);
                 const vec b = four_weights(layout, blocks, run * RUN_LENGTH + 4 * step + 4, excess);

@@ -74,8 +74,8 @@ class ClStrips(OpenClVariant[BlockProductKernel]):
         arguments: list[Argument] = [product, rows, weights, kernel.output, bias, kernel.residual]
         quads, tiles = self._grid(kernel)
         group = (STRIP_QUADS, slices, 1) if slices else (4 * STRIP_QUADS, 1, 1)
-        items = (quads, group[1], tiles)
-        planner.add(Launch(program, "block_product", arguments, items, group, bool(slices), in_place=kernel.in_place))
+        # Rounding the grid up gives it as many slices as the device allows a work-group.
+        planner.add(Launch(program, "block_product", arguments, (quads, 1, tiles), group, in_place=kernel.in_place))
 
     def _rows(self, kernel: BlockProductKernel) -> int:
         return self.rows or (1 if kernel.rows == 1 else TILE_ROWS)
