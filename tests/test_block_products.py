@@ -146,3 +146,12 @@ def test_blocks_across_the_sum_are_decoded():
 def test_a_wrong_depth_is_named_in_numbers():
     with pytest.raises(acl.Error, match="32 columns meet 64 rows"):
         MatMul(transpose_b=True).validate(acl.TensorInfo((2, 32), "float32"), acl.TensorInfo((32, 64), "q4_0"))
+
+
+def test_products_of_one_input_with_blocks_across_the_sum():
+    rng, graph = np.random.default_rng(0), acl.Graph()
+    (weights, numbers), x = draw_weights("q4_0", (5, 64), rng), rng.normal(size=(2, 5)).astype(np.float32)
+    source = graph.input(acl.TensorInfo(x.shape, x.dtype))
+    for name in ("first", "second"):
+        graph.output(graph.add(FullyConnectedLayer(weights_layout="IO"), source, graph.constant(weights)), name)
+    assert_product(graph.finalize().run(x)["second"], x, numbers.T)

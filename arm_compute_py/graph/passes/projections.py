@@ -40,7 +40,7 @@ def _what_siblings_share(node: Node) -> Hashable:
         return None
     positions, key = BY_COLUMN[node.function], list[Hashable](node.inputs)
     matrix = node.inputs[1].constant if len(node.inputs) > 1 and node.inputs[1] else None
-    if not (matrix and matrix.rank == 2):
+    if not (matrix and matrix.rank == 2) or matrix.block_format:
         return None
     for position, value in enumerate(node.inputs):
         if value and position in positions:
