@@ -19,7 +19,18 @@
 #define ROW_STEP 1
 #endif
 
+// Unrolling makes shifts constant. But where a turn of a loop reads more than this, a Zen 5 loses 15% of its
+// bandwidth.
+#define MOST_BYTES_IN_A_TURN 768
+#define ROLLED _Pragma("GCC unroll 1")
+
 INLINE int runs_in_block(BlockLayout layout) { return layout.length / RUN_LENGTH; }
+
+// Counted from the next block, since this one is not read in order. All at once would hold up the arithmetic.
+INLINE void fetch_part(BlockLayout layout, Strip blocks, int part, int parts) {
+    const int share = layout.size * LANES / parts;
+    fetch_ahead((uintptr_t)blocks + (uintptr_t)((parts + part) * share), share);
+}
 
 // What is added to weights before they are multiplied, and must be taken off the sum.
 INLINE int excess_of(BlockLayout layout, bool is_unpacked) {
@@ -65,19 +76,31 @@ INLINE vec any_minimum(BlockLayout layout, Strip blocks, int group) {
     return layout.has_minimum ? group_minimum(layout, blocks, group) : vec_zero();
 }
 
-INLINE vec stream_strip(BlockLayout layout, Strip blocks, const Run *runs, int64_t count) {
+INLINE vec stream_group(BlockLayout layout, vec sum, Strip blocks, const Run *runs, int group) {
     const int excess = excess_of(layout, false), steps = layout.group / 4, parts = STEPS / steps;
+    const Run *run = runs + group / parts;
+    fetch_part(layout, blocks, group, layout.length / layout.group);
+    Dots dots = dots_start();
+    UNROLL for (int step = 0; step < steps; step++)
+        dots_add(&dots, four_weights(layout, blocks, group * layout.group + 4 * step, excess),
+                 run->values + group % parts * layout.group, step, steps, largest_weight(layout, excess));
+    return add_group(layout, sum, dots.total, excess, inputs_of(layout, run, group % parts),
+                     group_scale(layout, blocks, group), any_minimum(layout, blocks, group));
+}
+
+INLINE vec stream_strip(BlockLayout layout, Strip blocks, const Run *runs, int64_t count) {
+    const int groups = layout.length / layout.group;
+    const int fitting = MOST_BYTES_IN_A_TURN * groups / (layout.size * LANES);
+    const bool is_bound_by_unpacking = layout.codes.low.bits == 2;
+    const int together = is_bound_by_unpacking || fitting >= groups ? groups
+                         : fitting >= 8                             ? 8
+                         : fitting >= 4                             ? 4
+                                                                    : 2;
     vec sum = vec_zero();
     for (; count > 0; count--, blocks += layout.size * LANES, runs += runs_in_block(layout)) {
-        UNROLL for (int group = 0; group < layout.length / layout.group; group++) {
-            fetch_ahead(blocks, layout.size * LANES, group, layout.length / layout.group);
-            const Run *run = runs + group / parts;
-            Dots dots = dots_start();
-            UNROLL for (int step = 0; step < steps; step++) dots_add(
-                &dots, four_weights(layout, blocks, group * layout.group + 4 * step, excess),
-                run->values + group % parts * layout.group, step, steps, largest_weight(layout, excess));
-            sum = add_group(layout, sum, dots.total, excess, inputs_of(layout, run, group % parts),
-                            group_scale(layout, blocks, group), any_minimum(layout, blocks, group));
+        ROLLED for (int turn = 0; turn < groups / together; turn++) {
+            UNROLL for (int i = 0; i < together; i++) sum =
+                stream_group(layout, sum, blocks, runs, turn * together + i);
         }
     }
     return sum;
@@ -102,7 +125,7 @@ INLINE void unpack_strip(BlockLayout layout, Strip blocks, int64_t count, Unpack
     const int excess = excess_of(layout, true), parts = RUN_LENGTH / layout.group;
     for (; count > 0; count--, blocks += layout.size * LANES) {
         UNROLL for (int run = 0; run < runs_in_block(layout); run++, unpacked++) {
-            fetch_ahead(blocks, layout.size * LANES, run, runs_in_block(layout));
+            fetch_part(layout, blocks, run, runs_in_block(layout));
             UNROLL for (int step = 0; step < STEPS; step += 2) {
                 const vec a = four_weights(layout, blocks, run * RUN_LENGTH + 4 * step, excess);
                 const vec b = four_weights(layout, blocks, run * RUN_LENGTH + 4 * step + 4, excess);

@@ -28,7 +28,7 @@ INLINE vec stream_strip(bool is_bfloat16, const uint8_t *strip, const float *inp
     UNROLL for (int i = 0; i < CHAINS; i++) sums[i] = vec_zero();
     int64_t k = 0;
     for (; k + CHAINS <= depth; k += CHAINS) {
-        fetch_ahead(strip + k * STEP_BYTES, CHAINS * STEP_BYTES, 0, 1);
+        fetch_ahead((uintptr_t)(strip + k * STEP_BYTES), CHAINS * STEP_BYTES);
         UNROLL for (int i = 0; i < CHAINS; i++) sums[i] =
             vec_scale_add(load_weights(is_bfloat16, strip, k + i), input[k + i], sums[i]);
     }

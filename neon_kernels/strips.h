@@ -4,15 +4,12 @@
 #include "api/block_product.h"
 #include "simd/simd.h"
 
-// How far past the block in hand weights are fetched, in bytes. Within a block they are not read in order.
+// How far ahead weights are fetched where they are read in order, in bytes.
 #define STREAM_AHEAD 3072
 
-// The lines of one of the equal parts of some bytes. Many at once would hold up the arithmetic.
-INLINE void fetch_ahead(const uint8_t *weights, int bytes, int part, int parts) {
-    const int lines = (int)ceil_div(bytes, CACHE_LINE);
-    const uintptr_t ahead = (uintptr_t)(weights + bytes) + STREAM_AHEAD;
-    UNROLL for (int line = part * lines / parts; line < (part + 1) * lines / parts; line++)
-        __builtin_prefetch((const void *)(ahead + (uintptr_t)line * CACHE_LINE));
+INLINE void fetch_ahead(uintptr_t weights, int bytes) {
+    UNROLL for (int i = 0; i < bytes; i += CACHE_LINE)
+        __builtin_prefetch((const void *)(weights + STREAM_AHEAD + (uintptr_t)i));
 }
 
 // Some rows of input and some depth of unpacked weights, whose product is added to `totals`. That has a whole

@@ -103,8 +103,7 @@ class ClSlicedStrips(ClStrips):
     def _slices(self, kernel: BlockProductKernel, device: OpenClDevice) -> int:
         """At least four, which make a warp. Each gets the same number of runs, or nearly."""
         quads, tiles = self._grid(kernel)
-        wanted = min(
-            max(device.compute_units * ITEMS_FOR_A_UNIT // (quads * tiles), 4), SHARED_SUMS // self._rows(kernel)
-        )
+        filling = device.compute_units * ITEMS_FOR_A_UNIT // (quads * tiles)
+        wanted = min(max(filling, 4), SHARED_SUMS // self._rows(kernel))
         runs = ceil_div(kernel.depth, RUN_LENGTH)
         return ceil_div(runs, ceil_div(runs, wanted))
