@@ -18,12 +18,12 @@ NETWORKS = ["efficientnet_b0", "regnet_y_400mf", "shufflenet_v2_x1_0", "resnext5
 
 
 @torch.no_grad()
-def race(name: str, context: acl.Context) -> None:
+def race(name: str, folder: Path, context: acl.Context) -> None:
     torch.manual_seed(0)
     model, x = torchvision.models.get_model(name).eval(), torch.randn(1, 3, 224, 224)
-    with tempfile.TemporaryDirectory() as folder:
-        torch.onnx.export(model, (x,), path := Path(folder, "model.onnx"), dynamo=False)
-        network = acl.load(path, context=context)
+    (folder / name).mkdir(parents=True, exist_ok=True)
+    torch.onnx.export(model, (x,), path := folder / name / "model.onnx", dynamo=False)
+    network = acl.load(path, context=context)
     tensor = acl.Tensor(x.numpy()).to(context)
     error = checked_error(name, network.run(tensor).values(), [model(x).numpy()])
     ours = milliseconds(lambda: network.run(tensor), context.backend.driver.queue.finish)
@@ -36,12 +36,14 @@ def race(name: str, context: acl.Context) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("networks", nargs="*", default=NETWORKS)
-    names = parser.parse_args().networks
+    parser.add_argument("--keep", type=Path, help="a folder for the exported models, as NAME/model.onnx")
+    options = parser.parse_args()
     torch.backends.cudnn.benchmark, torch.backends.cudnn.allow_tf32 = True, False
-    context = acl.Context("opencl:nvidia")
+    context = acl.Context("opencl:nvidia", tuner_file=False)
     print_heading("Network", "Ours", "Eager", "Eager / ours", "Error")
-    for name in names:
-        race(name, context)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in options.networks:
+            race(name, options.keep or Path(scratch), context)
 
 
 if __name__ == "__main__":

@@ -15,11 +15,12 @@ def compare(path: Path, batch: int, precision: str, options: argparse.Namespace)
     x = np.random.default_rng(0).standard_normal((batch, *info.shape[1:]), np.float32)
     contexts = [acl.Context(options.target, tuner_file=False, precision=precision) for _ in range(2)]
     untuned, tuned = (acl.load(path, context=context, input_shapes={name: x.shape}) for context in contexts)
-    acl.tune(tuned, x, budget=options.budget, progress=False)
+    kernels = acl.tune(tuned, x, budget=options.budget, progress=False).kernels
     checked_error(str(path), tuned.run(x).values(), untuned.run(x).values(), TOLERANCES[precision])
     tensor, finish = acl.Tensor(x).to(contexts[0]), contexts[0].backend.driver.queue.finish
     before, after = (milliseconds(partial(network.run, tensor), finish) for network in (untuned, tuned))
-    print_row(path.parent.name, precision, batch, before, after, before / after)
+    finished = f"{sum(kernel.is_complete for kernel in kernels)} of {len(kernels)}"
+    print_row(path.parent.name, precision, batch, before, after, before / after, finished)
 
 
 def main() -> None:
@@ -30,7 +31,7 @@ def main() -> None:
     parser.add_argument("--budget", type=float, help="seconds for each tuning")
     parser.add_argument("--target", default="opencl")
     options = parser.parse_args()
-    print_heading("Network", "Precision", "Batch", "Untuned", "Tuned", "Untuned / tuned")
+    print_heading("Network", "Precision", "Batch", "Untuned", "Tuned", "Untuned / tuned", "Searches finished")
     for precision in options.precisions:
         for batch in options.batches:
             for path in options.models:
