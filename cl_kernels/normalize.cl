@@ -17,7 +17,9 @@ INLINE void read_stretch(float4 x[QUADS], __global const float *row, int first, 
 
 // Lanes past the end of the row become `nothing`.
 INLINE float4 within_row(float4 x, int column, int columns, float nothing) {
-    return select((float4)nothing, x, column + (int4)(0, 1, 2, 3) * !ALIGNED < columns);
+    if (ALIGNED)
+        return column < columns ? x : nothing;
+    return select((float4)nothing, x, column + (int4)(0, 1, 2, 3) < columns);
 }
 
 INLINE float sum_of(float4 x) { return (x.x + x.y) + (x.z + x.w); }

@@ -14,7 +14,10 @@ from arm_compute_py.core.kernels.convolution.cl_depthwise import ClLocalDepthwis
 from arm_compute_py.core.kernels.convolution.cl_local_gemm import TILES, ClLocalGemm, ClMatrixVector
 from arm_compute_py.core.kernels.convolution.cl_register_gemm import ClRegisterGemm, ClTextureGemm
 from arm_compute_py.core.opencl import OpenClDevice
+from arm_compute_py.core.view import View
 from arm_compute_py.runtime import functions
+from arm_compute_py.runtime.passes import optimize
+from arm_compute_py.runtime.program import Program
 from arm_compute_py.runtime.tuning.choices import ranked_variants
 from arm_compute_py.validation import Case, constant
 from arm_compute_py.validation.families.convolution import unit_weights
@@ -113,6 +116,34 @@ def test_other_settings(opencl, variant, case):
 def test_the_default_follows_the_capabilities(device, pointwise, depthwise):
     assert default(convolution((1, 28, 28, 128), 256, 1), device)[0].method == pointwise
     assert default(convolution((1, 28, 28, 128), 128, 3, groups=128), device)[0].method == depthwise
+
+
+def planned_steps(device, batch, precision=None):
+    """Of a pointwise layer, a depthwise one, a pointwise one and a softmax, after the passes."""
+    program, x = Program(precision), View.empty((batch, 14, 14, 64))
+    y = x
+    for shape, groups in (((192, 1, 1, 64), 1), ((192, 3, 3, 1), 192), ((64, 1, 1, 192), 1)):
+        layer = functions.ConvolutionLayer(padding="same", groups=groups)
+        [y] = layer.apply(program, [y, View.adopting(np.ones(shape, np.float32))])
+    [y] = functions.SoftmaxLayer().apply(program, [y])
+    return [step.kernel for step in optimize(program.steps, [x, y], device)]
+
+
+def test_a_depthwise_layer_joins_the_next_only_where_launches_dominate():
+    def families(device, batch):
+        return [kernel.family for kernel in planned_steps(device, batch)]
+
+    assert families(DESKTOP, 1) == ["convolution", "separable_convolution", "softmax"]
+    assert families(DESKTOP, 256) == families(OLD_MALI, 1) == ["convolution"] * 3 + ["softmax"]
+
+
+def test_fp16_is_stored_between_products_and_takes_the_matrix_units():
+    device = replace(DESKTOP, has_ptx_matrix_units=True)
+    kernels = planned_steps(device, 256, "fp16")
+    assert [kernel.output.dtype.name for kernel in kernels] == ["float16", "float16", "float32", "float32"]
+    methods = [ranked_variants(kernel, device)[0].method for kernel in kernels[:3]]
+    assert methods == ["mma_half_gemm", "tiled_depthwise", "mma_half_gemm"]
+    assert {kernel.output.dtype.name for kernel in planned_steps(device, 256)} == {"float32"}
 
 
 def test_the_default_follows_the_shape():
