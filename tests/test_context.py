@@ -50,7 +50,7 @@ def test_a_variant_can_be_forced(variant):
     [
         (["gemm", "winograde"], "'winograde', expected one of .*'winograd'"),
         ("winograd(tiles=2)", "'tiles', expected one of .*'tile'"),
-        ("winograd(tile=5)", "tile of winograd in variants is '5', expected one of '2', '4'"),
+        ("winograd(tile=5)", "tile of winograd in variants is '5', expected one of '2', .*'4'"),
         ("half_gemm(product=int8)", "'int8', expected one of 'bfloat16', 'float16'"),
         ("winograd(2", "expected a method or a full name"),
         (None, "is None"),

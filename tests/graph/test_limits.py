@@ -98,14 +98,15 @@ def test_running_out_of_memory_is_an_error(tmp_path, monkeypatch):
 
     path, x = onnx_claim(tmp_path, "input", 2), onnx.normal(2, 2)
     network, layer = acl.load(path), ArithmeticAddition().configure(acl.TensorInfo(x.shape), x)
+    packing = onnx.save(onnx.make_model([onnx.node("MatMul", "x w")], {"x": x.shape}, {"w": x}), tmp_path)
     monkeypatch.setattr(layer.plan, "direct_call", exhausted)
     with pytest.raises(acl.Error, match="out of memory: none left"):
         layer.run(x)
     monkeypatch.setattr(np, "empty", exhausted)
     with pytest.raises(acl.Error, match="out of memory: none left"):
         network.run(x)
-    with pytest.raises(acl.Error, match=r"model\.onnx: .*out of memory"):
-        acl.load(path)
+    with pytest.raises(acl.Error, match=r"model\.onnx: .*cannot allocate .*: none left"):
+        acl.load(packing)
 
 
 def test_a_deconvolution_has_no_kernel_for_each_step_of_its_stride():
