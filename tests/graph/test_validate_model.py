@@ -6,6 +6,7 @@ from dataclasses import replace
 import ncnn_models as ncnn
 import numpy as np
 import pytest
+from gguf_models import Seeded
 from hypothesis import given
 from hypothesis import strategies as st
 from onnx_models import model_of, node, normal, save
@@ -97,7 +98,8 @@ def test_a_fault_in_a_fusion(residual, inject, context):
     assert (failures(report), report.first_failure.fused_with) == ([("add", "fused")], ["last"])
 
 
-def test_a_fault_in_the_memory_plan(residual, monkeypatch):
+@pytest.mark.parametrize("precision", [None, "fp16"])
+def test_a_fault_in_the_memory_plan(precision, residual, monkeypatch):
     """`relu` overwrites `first`, which `add` still needs. Asking for those as outputs hides the fault."""
     plan_arena = planner.plan_arena
 
@@ -109,7 +111,7 @@ def test_a_fault_in_the_memory_plan(residual, monkeypatch):
         return offsets | dict.fromkeys(both, size), size + 3 * X.nbytes
 
     monkeypatch.setattr(planner, "plan_arena", overlapping)
-    report = validate_model(residual, X, context=acl.Context(threads=1, variants=["gemm"]))
+    report = validate_model(residual, X, context=acl.Context(threads=1, variants=["gemm"]), precision=precision)
     assert failures(report) == [("add", "planned")]
 
 
@@ -178,12 +180,26 @@ def test_published_models_pass(name, shared):
     assert report.counts["passed"] == len(report.layers) > 3
 
 
+def test_a_deep_network_may_store_its_tensors_in_a_lower_precision(shared):
+    model = shared / "models/ncnn_fastestdet/model.param"
+    with np.load(model.with_name("case.npz")) as case:
+        report = validate_model(
+            model, case["in/input.1"], precision="bf16", context=acl.Context(variants=["half_gemm"])
+        )
+    assert not failures(report)
+
+
+def test_block_weights_may_round_their_input(tmp_path):
+    model = Seeded(layers=1, types={"": "Q8_0"}).write(tmp_path / "model.gguf")
+    assert not failures(validate_model(model, np.int32([3, 1, 4, 1, 5])))
+
+
 @pytest.mark.parametrize("wrong", [np.nan, np.inf, 1.001])
 def test_one_wrong_element_is_a_failure(wrong):
     expected = np.float32([1] * 999 + [np.nan, -np.inf])
     assert not judge(expected, expected, 1e-4).failure
     found = np.where(np.arange(1001) == 7, np.float32(wrong), expected)
-    assert judge(found, expected, 1e-4, lambda: expected).failure.startswith("has 1 of 1001 elements wrong: at (7,)")
+    assert judge(found, expected, 1e-4, [expected]).failure.startswith("has 1 of 1001 elements wrong: at (7,)")
 
 
 def test_the_command(residual, inject, arm_compute, tmp_path):

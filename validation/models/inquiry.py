@@ -3,8 +3,7 @@
 import bisect
 import sys
 from collections import ChainMap
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -18,11 +17,12 @@ from arm_compute_py.graph.nodes import Model, Node, Value
 from arm_compute_py.validation.models.fusion import Fusion
 from arm_compute_py.validation.models.layers import Call, Outcome, operands_of
 from arm_compute_py.validation.models.margins import ARITHMETIC, Verdict, judge, nudge
-from arm_compute_py.validation.models.operations import NoReferenceError
+from arm_compute_py.validation.models.operations import NoReferenceError, is_float
 from arm_compute_py.validation.models.report import LayerResult
 
 # A fault may show only in memory that a run has used before.
 PLANNED_RUNS = 2
+NUDGED_RUNS = 4
 
 
 class Inquiry:
@@ -46,6 +46,7 @@ class Inquiry:
         """For each tensor of the fused network, the nodes that make it from the others."""
         self._allowed: dict[Node, float] = {}
         """The tolerance of each, which is zero if it must be exact."""
+        self._nudged_runs: list[dict[Value, View]] = []
         self._rng = np.random.default_rng(0)
 
     def check_alone(self) -> bool:
@@ -57,9 +58,13 @@ class Inquiry:
 
     def check_together(self) -> None:
         flat = Model(self._model.inputs, self._nodes, self._model.outputs)
-        self._check_fused(Fusion.of(flat, self._infos, self._precision))
+        self._check_fused(Fusion.of(flat, self._infos, self._context.backend.device))
         if self._has_passed():
             self._check_planned()
+
+    @property
+    def _running_nodes(self) -> list[Node]:
+        return [node for node in self._nodes if not self._fixed.issuperset(node.outputs)]
 
     def _check_node(self, node: Node) -> None:
         if isinstance(node.function, Inlined):
@@ -71,7 +76,7 @@ class Inquiry:
         call = Call(node, self._tensors, self._fixed)
         found, network, inputs = call.run_alone(self._context, self._precision)
         self._nodes.append(node)
-        self._allowed[node] = ARITHMETIC[self._precision if self._precision and call.has_product else "fp32"]
+        self._allowed[node] = ARITHMETIC[call.arithmetic(self._precision)]
         try:
             expected = call.expected()
         except NoReferenceError as missing:
@@ -87,26 +92,30 @@ class Inquiry:
 
     def _check_fused(self, fusion: Fusion) -> None:
         """With every pass, and each tensor that it stores as an output."""
-        nodes = [node for node in self._nodes if not self._fixed.issuperset(node.outputs)]
+        nodes = self._running_nodes
         stored = [value for node in nodes for value in node.outputs if value in fusion.stored]
         network = self._network(self._nodes, stored)
         found = dict(zip(stored, network.run(self._inputs).values(), strict=True))
         unstored: dict[Value | None, list[Node]] = {}
         for done, node in enumerate(nodes, len(nodes)):
             self._show_progress(done, 2 * len(nodes))
-            if node.name in fusion.integer_layers and self._allowed[node]:
-                self._allowed[node] = max(self._allowed[node], ARITHMETIC["int8"])
+            self._allow_for_passes(node, fusion)
             group = [*dict.fromkeys(earlier for value in node.inputs for earlier in unstored.get(value, ())), node]
             for value, expected in zip(node.outputs, self._expected(node, self._tensors).tensors, strict=True):
                 if value in found:
                     verdict = self._judge(value, group, found[value], expected.value)
                     self._record("fused", verdict, group, network, self._inputs)
-                    self._tensors[value], self._groups[value] = (
-                        View.adopting(found[value], expected.quantization),
-                        group,
-                    )
+                    self._tensors[value] = View.adopting(found[value], expected.quantization)
+                    self._groups[value] = group
                 else:
                     self._tensors[value], unstored[value] = expected, group
+
+    def _allow_for_passes(self, node: Node, fusion: Fusion) -> None:
+        """A lower precision may round any float that is stored, and a product of floats may become one of integers."""
+        if self._precision in ("fp16", "bf16") and any(is_float(self._tensors[value].dtype) for value in node.outputs):
+            self._allowed[node] = max(self._allowed[node], ARITHMETIC[self._precision])
+        elif node.name in fusion.integer_layers and self._allowed[node]:
+            self._allowed[node] = ARITHMETIC["int8"]
 
     def _check_planned(self) -> None:
         """As it is loaded, with shared memory and bands. A search finds the shortest start of it that differs."""
@@ -125,12 +134,14 @@ class Inquiry:
         return self._difference(self._nodes, [value for value in stored[: last + 1] if value in needed])
 
     def _difference(self, nodes: Sequence[Node], ends: Sequence[Value]) -> tuple[Value, Verdict, Network] | None:
-        """From the tensors that passed in the fused network."""
+        """From the tensors that passed in the fused network. Its outputs may have made that one round otherwise."""
         network = self._network(nodes, ends)
+        allowed = max((self._allowed[node] for node in self._running_nodes), default=0)
         for _ in range(PLANNED_RUNS):
             for value, found in zip(ends, network.run(self._inputs).values(), strict=True):
                 if value in self._groups:
-                    verdict = judge(found, self._tensors[value].value, ARITHMETIC["fp32"])
+                    nudged = (self._nudged_run(number)[value].value for number in range(NUDGED_RUNS))
+                    verdict = judge(found, self._tensors[value].value, allowed, nudged)
                     if verdict.failure:
                         return value, verdict, network
         return None
@@ -150,18 +161,27 @@ class Inquiry:
 
     def _judge(self, value: Value, group: Sequence[Node], found: Array, expected: Array) -> Verdict:
         allowed = max(self._allowed[node] for node in group)
-        return judge(found, expected, allowed, partial(self._nudged_result, value, group, allowed))
+        rounded = {output for node in group if self._allowed[node] for output in node.outputs}
+        nudged = (self._nudged(dict.fromkeys(group, allowed), rounded)[value].value for _ in range(NUDGED_RUNS))
+        return judge(found, expected, allowed, nudged)
 
-    def _nudged_result(self, wanted: Value, group: Sequence[Node], allowed: float) -> Array:
+    def _nudged_run(self, number: int) -> Mapping[Value, View]:
+        """Of the whole model, which shows how far rounding errors carry."""
+        if number == len(self._nudged_runs):
+            made = self._nudged({node: self._allowed[node] for node in self._running_nodes}, set())
+            self._nudged_runs.append({value: made[value] for value in self._groups})
+        return self._nudged_runs[number]
+
+    def _nudged(self, tolerances: Mapping[Node, float], rounded: Set[Value]) -> dict[Value, View]:
+        """What these nodes' references make of operands that are each a rounding error off."""
         made: dict[Value, View] = {}
-        for node in group:
+        for node, allowed in tolerances.items():
             tensors = ChainMap({}, made, self._tensors)
-            for place in Call(node, tensors, self._fixed).varying:
+            for place in Call(node, tensors, self._fixed).varying if allowed else ():
                 if value := node.inputs[place]:
-                    is_rounded = any(value in other.outputs and self._allowed[other] for other in group)
-                    tensors[value] = nudge(tensors[value], allowed, self._rng, is_rounded=is_rounded)
+                    tensors[value] = nudge(tensors[value], allowed, self._rng, is_rounded=value in rounded)
             made.update(zip(node.outputs, self._expected(node, tensors).tensors, strict=True))
-        return made[wanted].value
+        return made
 
     def _record(self, stage: str, verdict: Verdict, group: Sequence[Node], network: Network, inputs: Any) -> None:
         layer = self.layers[group[-1].name]

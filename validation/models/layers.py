@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from arm_compute_py.core.block_formats import block_format
 from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.kernel import views_in
 from arm_compute_py.core.kernels.convolution import ConvolutionKernel, IntegerConvolutionKernel
@@ -58,10 +59,12 @@ class Call:
         is_folded = not self.varying or all(map(is_constant, self._results))
         return is_folded and not self._is_loop and all(isinstance(result, View) for result in self._results)
 
-    @property
-    def has_product(self) -> bool:
-        """One whose operands a lower precision may round."""
-        return self._is_loop or any(type(kernel) is ConvolutionKernel for kernel in self._kernels)
+    def arithmetic(self, precision: str | None) -> str:
+        """How its products may round their operands, in a network of that precision."""
+        if any(operand and block_format(operand.dtype) for operand in self._operands):
+            return "blocks"
+        has_product = self._is_loop or any(type(kernel) is ConvolutionKernel for kernel in self._kernels)
+        return precision if precision and has_product else "fp32"
 
     def expected(self) -> Outcome:
         """By the Function's reference, or else by those of its kernels. It raises `NoReferenceError`."""

@@ -1,7 +1,7 @@
 """How near a real layer's result must be to its reference. Its operands are not of unit size, as a case's are."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,9 +18,10 @@ ARITHMETIC = {
     "int8": TOLERANCES["float16"][1],
     "fp16": TOLERANCES["float16 sums"][math.inf],
     "bf16": TOLERANCES["bfloat16"][math.inf],
+    # Weights of ggml's formats meet an input that is rounded to 8 bits of each block's largest element.
+    "blocks": 4 * TOLERANCES["bfloat16"][math.inf],
 }
 NUDGE_SHARE = 0.25
-NUDGED_RUNS = 4
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,12 @@ class Verdict:
     failure: str | None = None
 
 
-def judge(found: Array, expected: Array, allowed: float, nudged: Callable[[], Array] | None = None) -> Verdict:
+def judge(found: Array, expected: Array, allowed: float, nudged: Iterable[Array] = ()) -> Verdict:
     """Each element may be off by `allowed` times its own size plus the tensor's, and a narrow integer by a step.
 
     Where that is not enough, the layer may just be sensitive, as when large terms cancel. So it may also be off by
-    twice as much as the reference itself moves for operands that are `nudged` by a rounding error.
+    twice as much as the reference itself moves for operands that are nudged by a rounding error. Those results are
+    taken from `nudged` only while they are needed.
     """
     if found.shape != expected.shape:
         return Verdict(math.inf, f"has shape {found.shape}, expected {expected.shape}")
@@ -43,11 +45,12 @@ def judge(found: Array, expected: Array, allowed: float, nudged: Callable[[], Ar
     with np.errstate(all="ignore"):
         size = math.sqrt(np.mean(finite**2)) if finite.size else 0.0
     error = float(errors.max(initial=0)) / (size or 1)
-    bounds = _bounds(np.nan_to_num(np.abs(wanted), posinf=0) + size, expected.dtype, allowed)
-    if allowed and nudged and (errors > bounds).any():
-        moves = [_differences(other, expected) for _ in range(NUDGED_RUNS) if (other := nudged()).shape == found.shape]
-        move = max((float(one[np.isfinite(one)].max(initial=0)) for one in moves), default=0)
-        bounds = bounds + 2 * move if is_float(expected.dtype) else np.maximum(bounds, move)
+    bounds = plain = _bounds(np.nan_to_num(np.abs(wanted), posinf=0) + size, expected.dtype, allowed)
+    others = iter(nudged if allowed else ())
+    while (errors > bounds).any() and (other := next(others, None)) is not None:
+        moves = _differences(other, expected) if other.shape == found.shape else np.zeros(0)
+        move = moves[np.isfinite(moves)].max(initial=0)
+        bounds = np.maximum(bounds, plain + 2 * move if is_float(expected.dtype) else move)
     if not (count := np.count_nonzero(errors > bounds)):
         return Verdict(error)
     worst = tuple(map(int, np.unravel_index(np.argmax(errors - bounds), errors.shape)))
