@@ -30,6 +30,8 @@ if __name__ == "__main__":
     stand_ins.write_all()
     for command in commands():
         print(command, flush=True)
-        subprocess.run(command, shell=True, check=True, stdout=subprocess.DEVNULL)
+        result = subprocess.run(command, shell=True, stdout=subprocess.PIPE, text=True)
+        if result.returncode:
+            sys.exit(f"{result.stdout}it ended with status {result.returncode}")
     if missing := set(command_names()) - {command.split()[1] for command in commands()}:
         sys.exit(f"the manual has no sample that runs {', '.join(sorted(missing))}")
