@@ -101,6 +101,11 @@ INLINE void convolve_channels(const Tile *tile, int64_t channel, int64_t count, 
         store_floats(tile, sums, channel, count, pixels);
 }
 
+// `spacing` tiles interleave, and fill a stretch of the row between them.
+INLINE int64_t next_tile(int64_t x, int64_t spacing) {
+    return spacing == 1 || (x + 1) % spacing == 0 ? x + 1 + (TILE_WIDTH - 1) * spacing : x + 1;
+}
+
 INLINE void convolve_band(const Convolution *conv, Pixel corner, const Window *window, const Frame *frame,
                           Filter filter, int height) {
     const int64_t begin = window->column_begin, end = window->column_end;
@@ -122,15 +127,17 @@ INLINE void convolve_band(const Convolution *conv, Pixel corner, const Window *w
     const Canvas output = canvas_of(&conv->output, 0, spare, frame);
     const Canvas residual = canvas_of(&conv->residual, 0, spare, frame);
 
-    for (; corner.x < conv->output.width; corner.x += TILE_WIDTH) {
+    // Outputs share their inputs if they are as far apart as the taps are.
+    const int64_t spacing = filter.size ? conv->horizontal.dilation : 1;
+    for (; corner.x < conv->output.width; corner.x = next_tile(corner.x, spacing)) {
         if (filter.size)
             point_at_block(patch, input, first_input(conv, corner), patch_extent(filter, height),
-                           patch_extent(filter, TILE_WIDTH));
+                           patch_extent(filter, TILE_WIDTH), spacing);
         else
             point_at_taps(tile.inputs, TILE_WIDTH, conv, input, corner, TILE_WIDTH);
-        point_at_block(tile.outputs, output, corner, height, TILE_WIDTH);
+        point_at_block(tile.outputs, output, corner, height, TILE_WIDTH, spacing);
         if (residual.data)
-            point_at_block(tile.residuals, residual, corner, height, TILE_WIDTH);
+            point_at_block(tile.residuals, residual, corner, height, TILE_WIDTH, spacing);
 
         int64_t channel = begin;
         for (; channel + LANES <= end; channel += LANES)
@@ -146,7 +153,8 @@ INLINE int32_t convolve(const Convolution *conv, const Window *window, const Fra
     const uint64_t float_mode = flush_denormals();
     for (int64_t row = window->row_begin; row < window->row_end; row++) {
         const Pixel corner = pixel_at(row, conv->output.height, 1);
-        if (filter.size && row + 1 < window->row_end && corner.y + 1 < conv->output.height) {
+        if (filter.size && conv->vertical.dilation == 1 && row + 1 < window->row_end &&
+            corner.y + 1 < conv->output.height) {
             convolve_band(conv, corner, window, frame, filter, 2);
             row++;
         } else {

@@ -63,16 +63,18 @@ INLINE Canvas canvas_of(const Image *image, int64_t offset, void *outside, const
     return (Canvas){image, data ? data + offset * image->item_size : NULL, image->item_size, outside};
 }
 
-// Points at a block of pixels, row by row.
-INLINE void point_at_block(void **pointers, Canvas canvas, Pixel corner, int height, int width) {
+// Points at a block of pixels that are `step` apart both ways, row by row.
+INLINE void point_at_block(void **pointers, Canvas canvas, Pixel corner, int height, int width,
+                           int64_t step) {
     const Image image = *canvas.image;
     const int64_t origin = pixel_offset(&image, corner);
     UNROLL for (int y = 0; y < height; y++) {
-        const int64_t valid_width = within(corner.y + y, image.height) ? image.width : 0;
+        const int64_t valid_width = within(corner.y + y * step, image.height) ? image.width : 0;
         UNROLL for (int x = 0; x < width; x++) {
-            const int64_t offset = origin + y * image.row_pitch + x * image.pixel_pitch;
-            pointers[y * width + x] =
-                within(corner.x + x, valid_width) ? canvas.data + offset * canvas.item_size : canvas.outside;
+            const int64_t offset = origin + (y * image.row_pitch + x * image.pixel_pitch) * step;
+            pointers[y * width + x] = within(corner.x + x * step, valid_width)
+                                          ? canvas.data + offset * canvas.item_size
+                                          : canvas.outside;
         }
     }
 }

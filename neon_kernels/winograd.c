@@ -97,7 +97,7 @@ INLINE void transform_patch(const WinogradArguments *args, int64_t index, float 
     void *pixels[MAX_PATCH * MAX_PATCH];
     const Canvas input = canvas_of(&conv->input, 0, resolve(frame, conv->zeros), frame);
     point_at_block(pixels, input, first_input(conv, tile_corner(&conv->output, index, tile)), tile + 2,
-                   tile + 2);
+                   tile + 2, 1);
     const bool is_bf16 = holds_bf16(conv->input.item_size);
     for (int64_t channel = 0; channel < depth; channel += LANES) {
         if (channel + LANES > depth)
@@ -152,9 +152,9 @@ INLINE void finish_tile(const WinogradArguments *args, int64_t index, const floa
     target.output_is_bf16 = holds_bf16(conv->output.item_size);
     target.low = conv->activation.low;
     target.high = conv->activation.high;
-    point_at_block(target.outputs, canvas_of(&conv->output, column, spare, frame), corner, tile, tile);
+    point_at_block(target.outputs, canvas_of(&conv->output, column, spare, frame), corner, tile, tile, 1);
     if (residual.data)
-        point_at_block(target.residuals, residual, corner, tile, tile);
+        point_at_block(target.residuals, residual, corner, tile, tile, 1);
 
     int64_t channel = 0;
     for (; channel + LANES <= columns; channel += LANES)

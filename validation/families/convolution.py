@@ -152,6 +152,9 @@ def depthwise_filters(draw: Draw) -> Iterator[Case]:
         for _ in draw.times(25, 600):
             layer = DepthwiseConvolutionLayer(**draw_filtering(draw, stride=stride, dilation=1))
             yield filter_case(draw, layer, (taps, taps), 1, draw.one_of(1, 1, 1, 2), groups=draw.extent(), room=17)
+    for _ in draw.times(12, 300):
+        layer = DepthwiseConvolutionLayer(**draw_filtering(draw, stride=1, dilation=draw.integer(2, 5)))
+        yield filter_case(draw, layer, (draw.one_of(3, 5),) * 2, 1, 1, groups=draw.extent(), room=25)
     for _ in draw.times(70, 2000):
         layer = DepthwiseConvolutionLayer(**draw_filtering(draw))
         yield filter_case(draw, layer, draw.pair(1, 7), 1, draw.one_of(1, 1, 2, 3, 8), groups=draw.extent(33), room=9)

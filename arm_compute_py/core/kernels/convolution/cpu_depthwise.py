@@ -74,7 +74,7 @@ class CpuTiledDepthwise(CpuDepthwise):
 
     def accepts(self, kernel: ConvolutionKernel, device: CpuDevice) -> bool:
         taps, stride, dilation, _ = kernel.vertical
-        square = kernel.horizontal[:3] == kernel.vertical[:3] and dilation == kernel.depth == 1
+        square = kernel.horizontal[:3] == kernel.vertical[:3] and kernel.depth == 1 and 1 in (stride, dilation)
         return square and (taps, stride) in TILED_FILTERS and super().accepts(kernel, device)
 
     def filter_name(self, kernel: ConvolutionKernel) -> str:

@@ -186,7 +186,11 @@ class CpuDotDepthwise(_OfBytes, CpuTiledDepthwise):
         return "int8" in device.products
 
     def accepts(self, kernel: Any, device: CpuDevice) -> bool:
-        return kernel.vertical.taps == 3 and kernel.weights_fit_int8 and super().accepts(kernel, device)
+        return (
+            kernel.vertical.span == kernel.vertical.taps == 3
+            and kernel.weights_fit_int8
+            and super().accepts(kernel, device)
+        )
 
     def filter_name(self, kernel: Any) -> str:
         return ""
