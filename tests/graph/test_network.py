@@ -176,3 +176,12 @@ def test_a_forked_child_runs_and_closes(path):
     child.join(60)
     assert child.exitcode == 0
     np.testing.assert_equal(network.run(X), expected)
+
+
+def test_memory_is_a_lower_bound_where_the_data_decides_what_follows(path, tmp_path):
+    nodes = [node("NonZero", "x", "places"), node("Cast", "places", "floats", to=1), node("Exp", "floats")]
+    memory = acl.load(save(make_model(nodes, {"x": SHAPE}), tmp_path)).memory
+    assert not memory.is_complete
+    assert memory.outputs > X.nbytes
+    assert str(memory).startswith("at least")
+    assert acl.load(path).memory.is_complete
