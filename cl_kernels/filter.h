@@ -54,8 +54,9 @@ INLINE float4 filtered_quad(__global const INPUT_ELEMENT *input, Corner corner, 
                             Convolution c, bool rolled) {
     float4 sums = load_quad_if(filter.bias, filter.bias + channel, 4, true);
     if (rolled) {
-        ROLLED for (int tap = 0; tap < FILTER_TAPS * FILTER_TAPS; tap++) sums =
-            add_filter_tap(sums, tap, input, corner, channel, filter, c);
+        ROLLED for (int tap = 0; tap < FILTER_TAPS * FILTER_TAPS; tap++) {
+            sums = add_filter_tap(sums, tap, input, corner, channel, filter, c);
+        }
     } else {
         EACH_FILTER_TAP sums = add_filter_tap(sums, tap, input, corner, channel, filter, c);
     }

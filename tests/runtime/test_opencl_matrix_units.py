@@ -1,5 +1,7 @@
 """The kernels for matrix units. On a device that has none, plain code stands in for the instructions."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -17,6 +19,8 @@ class OnMatrixUnits(acl.Context):
     def __init__(self, tile=None):
         super().__init__("opencl", precision="fp16")
         self.tile, self.kernels = tile, []
+        # Layers are joined where launches take longer than the work, as on a large GPU.
+        self.backend.device = replace(self.backend.device, compute_units=132, has_fast_local_memory=True)
 
     def choose_variant(self, kernel):
         if "convolution" not in kernel.family:
@@ -32,8 +36,8 @@ def whole_numbers(*shape):
 
 @pytest.mark.parametrize("tile", TILES, ids=str)
 def test_every_tile_with_ragged_edges(opencl, tile):
-    if not (opencl.backend.device.has_ptx_matrix_units or (tile.rows, tile.columns) == (128, 64)):
-        pytest.skip("without matrix units, the other tests reach the small tiles")
+    if not opencl.backend.device.has_ptx_matrix_units:
+        pytest.skip("the device has no matrix units, and the tests below reach each kind of tile")
     depth = 8 * (tile.stages * tile.chunks + 1)
     a, b = whole_numbers(2, tile.rows + 3, depth), whole_numbers(2, depth, tile.columns + 8)
     assert_array_equal(
@@ -58,13 +62,15 @@ def test_a_first_layer_and_a_separable_block_with_a_residual(opencl):
     assert first.output.dtype == second.residual.dtype == np.float16
 
 
-@pytest.mark.parametrize(("depth", "dtype", "weights_zero_point"), [(3, "int8", 0), (40, "uint8", 99)])
-def test_bytes_give_the_bits_of_the_cpu(opencl, depth, dtype, weights_zero_point):
+@pytest.mark.parametrize(
+    ("depth", "dtype", "weights_zero_point", "tile"), [(3, "int8", 0, None), (40, "uint8", 99, max(TILES))]
+)
+def test_bytes_give_the_bits_of_the_cpu(opencl, depth, dtype, weights_zero_point, tile):
     def tensor(shape, zero_point):
         values = RNG.integers(0, 256, shape, np.uint8).view(dtype)
         return acl.Tensor(values, quantization=acl.QuantizationInfo(0.02, zero_point))
 
-    operands = tensor((2, 7, 6, depth), 77), tensor((42, 3, 3, depth), weights_zero_point)
+    operands = tensor((2, 15, 9, depth), 77), tensor((42, 3, 3, depth), weights_zero_point)
     layer = functions.ConvolutionLayer(padding=1, stride=(2, 1), output_quantization=acl.QuantizationInfo(0.9, 20))
     bias = RNG.integers(-999, 999, 42, np.int32)
-    assert_array_equal(layer(*operands, bias, context=OnMatrixUnits()).numpy(), layer(*operands, bias).numpy())
+    assert_array_equal(layer(*operands, bias, context=OnMatrixUnits(tile)).numpy(), layer(*operands, bias).numpy())

@@ -40,8 +40,9 @@ RUN_CYCLES = 20
 IN_FLIGHT = 8
 NEIGHBOURS = 32
 BUSY_ITEMS_PER_UNIT = 2048
+# The loads of an item for each part of a long sum, and the team for a long row.
 PART_STEPS = 32
-SCAN_TEAM = 128
+ROW_TEAM = 128
 
 
 @dataclass(frozen=True)
@@ -157,12 +158,11 @@ class ClReduce(OpenClVariant[ReduceKernel]):
             _reduce_in_parts(kernel, part, planner)
             return
         first, output, *centre = without_unit_rows(kernel.walk())
+        useful, needed = ceil_div(length, IN_FLIGHT), ceil_div(busy_items, output.size)
         if interleaved:
-            team, teams = _interleaved_teams(
-                device, min(ceil_div(busy_items, output.size), ceil_div(length, IN_FLIGHT))
-            )
+            team, teams = _interleaved_teams(device, min(useful, needed))
         elif is_large:
-            team, teams = large_teams(device, min(ceil_div(length, IN_FLIGHT), max(busy_items // output.size, 128)))
+            team, teams = large_teams(device, min(useful, max(needed, ROW_TEAM)))
         else:
             team, teams = 1 if step != 1 and output.size >= length else team_size(device, length), 1
         kind = REDUCE_KINDS.index(kernel.kind)
@@ -206,7 +206,7 @@ class ClScan(FlatVariant[ScanKernel]):
         length, step = kernel.input.shape[-1], kernel.input.strides[-1]
         arguments: list[Argument] = [output.size, output.shape, length]
         arguments += [first, first.strides, step, output, output.strides, kernel.output.strides[-1]]
-        team = SCAN_TEAM if length >= IN_FLIGHT * SCAN_TEAM else NEIGHBOURS
+        team = ROW_TEAM if length >= IN_FLIGHT * ROW_TEAM else NEIGHBOURS
         fits = planner.device.fits((team,), 4 * (IN_FLIGHT + 3) * team)
         if fits and kernel.input.size >= LARGE_SIZE and abs(step) == 1 and length >= team:
             planner.add(team_launch(_program(kernel, output.rank, team, {}), "scan", arguments, output.size, team))

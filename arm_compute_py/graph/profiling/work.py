@@ -18,7 +18,7 @@ FLOAT_PRECISIONS = {"bfloat16": "bf16", "float16": "fp16", "float32": "fp32", "f
 def operations(kernel: Kernel) -> int:
     """Two for each term of a direct product. Other kernels are taken to be bound by memory."""
     if isinstance(kernel, ConvolutionKernel):
-        return 2 * kernel.output.size * kernel.taps * kernel.depth
+        return 2 * (kernel.output.size * kernel.taps + kernel.pixels * kernel.filter_taps) * kernel.depth
     if isinstance(kernel, BlockProductKernel):
         return 2 * kernel.output.size * kernel.depth
     if isinstance(kernel, AttentionKernel):
