@@ -76,11 +76,11 @@ INLINE vec multiply_add(Product product, vec sum, const float *word, vec weights
     return vec_scale_add(weights, *word, sum);
 }
 
-INLINE void multiply_tile(Product product, const Tile *tile) {
+INLINE void multiply_rows(Product product, const Tile *tile, int rows) {
     const Row *weights = tile->weights;
     const float *inputs[MAX_TILE_ROWS];
     Row sums[MAX_TILE_ROWS];
-    UNROLL for (int r = 0; r < TILE_ROWS; r++) {
+    UNROLL for (int r = 0; r < rows; r++) {
         inputs[r] = tile_row(tile, r);
         UNROLL for (int s = 0; s < STRIPS; s++) sums[r][s] =
             product == PRODUCT_FLOAT16 ? vec_zero() : tile->totals[r * STRIPS + s];
@@ -88,13 +88,13 @@ INLINE void multiply_tile(Product product, const Tile *tile) {
     uintptr_t ahead = tile->ahead;
     for (int64_t k = 0; k < tile->blocks; k++, ahead += tile->ahead_step) {
         __builtin_prefetch((const void *)ahead, 0, 2);
-        UNROLL for (int r = 0; r < TILE_ROWS; r++) {
+        UNROLL for (int r = 0; r < rows; r++) {
             UNROLL for (int s = 0; s < STRIPS; s++) sums[r][s] =
                 multiply_add(product, sums[r][s], inputs[r] + k, weights[k][s], s);
         }
     }
     vec *totals = tile->totals;
-    UNROLL for (int r = 0; r < TILE_ROWS; r++) {
+    UNROLL for (int r = 0; r < rows; r++) {
 #ifdef HAS_FMA_F16
         if (product == PRODUCT_FLOAT16) {
             UNROLL for (int s = 0; s < STRIPS; s += 2) vec_join_halves(&sums[r][s], &sums[r][s + 1]);
@@ -103,6 +103,16 @@ INLINE void multiply_tile(Product product, const Tile *tile) {
         UNROLL for (int s = 0; s < STRIPS; s++) totals[r * STRIPS + s] =
             product == PRODUCT_FLOAT16 ? totals[r * STRIPS + s] + sums[r][s] : sums[r][s];
     }
+}
+
+// The last tile of a band may be short.
+INLINE void multiply_tile(Product product, const Tile *tile) {
+    if (tile->rows <= 2)
+        multiply_rows(product, tile, 2);
+    else if (tile->rows <= 4 && TILE_ROWS > 4)
+        multiply_rows(product, tile, 4);
+    else
+        multiply_rows(product, tile, TILE_ROWS);
 }
 
 // To the walk, a block is what meets one word of input.

@@ -23,6 +23,8 @@ from arm_compute_py.core.window import Window, ceil_div, round_up
 MAX_ROW_BLOCK = 264
 # Fewer rows than this would not repay a worker's own fetching and unpacking of all the weights.
 MIN_BAND_ROWS = 48
+# A band of 16-bit products may end in a short tile, of a multiple of this many rows.
+HALF_ROW_STEP = 2
 QUANTIZE_RUN_CYCLES = 20
 # Of products of bytes over those of floats, with the scaling of each group counted.
 BLOCK_SPEEDUP = 3
@@ -73,7 +75,7 @@ def _pieces(kernel: BlockProductKernel, device: CpuDevice) -> list[Window]:
     divisors = (parts for parts in range(1, device.threads + 1) if device.threads % parts == 0)
     band_count = max(parts for parts in divisors if parts == 1 or kernel.rows >= parts * MIN_BAND_ROWS)
     height, width = _tile(kernel, device)
-    bands = whole.split_rows(band_count, height)
+    bands = whole.split_rows(band_count, height if kernel.weights.block_format else HALF_ROW_STEP)
     return [piece for band in bands for piece in band.split_columns(ceil_div(count, len(bands)), width)]
 
 
