@@ -43,10 +43,11 @@ class Round:
 
 
 # Each library is imported only in its own process, whose memory is measured.
-def ours(path: Path, threads: int) -> Engine:
+def ours(path: Path, threads: int, precision: str | None) -> Engine:
+    from arm_compute_py import Context
     from arm_compute_py.llm import LanguageModel
 
-    model = LanguageModel(path, threads=threads)
+    model = LanguageModel(path, context=Context(threads=threads, precision=precision))
     return Engine(model.tokenizer.encode(TEXT), model.reset, model.feed)
 
 
@@ -101,8 +102,8 @@ def divergence(own: np.ndarray, peer: np.ndarray) -> float:
     return float(np.mean([np.exp(theirs) @ (theirs - mine) for mine, theirs in pairs]))
 
 
-def race(path: Path, threads: int, rounds: int) -> None:
-    engines = [partial(llama, flash=False), partial(llama, flash=True), ours] * rounds
+def race(path: Path, threads: int, rounds: int, precision: str | None) -> None:
+    engines = [partial(llama, flash=False), partial(llama, flash=True), partial(ours, precision=precision)] * rounds
     results = [in_own_process(time_round, engine, path, threads) for engine in engines]
     own = results[2::3]
     peer = [result for index, result in enumerate(results) if index % 3 < 2]
@@ -131,13 +132,14 @@ def main() -> None:
     parser.add_argument("models", nargs="+", type=Path, metavar="MODEL.gguf")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--precision", choices=["fp16", "bf16"], help="of our products with 16-bit weights")
     options = parser.parse_args()
     print(f"Summing an array reads {in_own_process(read_bandwidth, options.threads) / 1e9:.0f} GB/s.")
     print("Each pair is ours / llama.cpp's.\n")
     print("| File | Prompt, tokens/s | Decode, tokens/s | Decode, GB/s of file | Peak MiB | Load, s | Divergence |")
     print("|---" * 7 + "|")
     for path in options.models:
-        race(path, options.threads, options.rounds)
+        race(path, options.threads, options.rounds, options.precision)
 
 
 if __name__ == "__main__":
