@@ -1,7 +1,6 @@
-// The register tiles of one kind of product. A file includes this once, after it defines:
-//   PRODUCT                              which it is
-//   multiply_add(sum, a, b)              for the words of an input and of the weights, or, with
-//   BY_LANE_OF_INPUT, multiply_add_lane(sum, a, lane, b)   the same from one lane of `a`
+// The register tiles of one kind of product. A file includes this once, after it defines PRODUCT and one of:
+//   multiply_add(sum, a, b)              for the words of an input and of the weights
+//   multiply_add_lane(sum, a, lane, b)   the same from one lane of `a`, with BY_LANE_OF_INPUT
 // Float16 takes its vectors in pairs: the first halves of eight columns, and then their second halves. Its
 // lanes count halves.
 #include "panel.h"
