@@ -202,10 +202,8 @@ INLINE void store_clamped(const Panel *panel, Sums sums, int64_t first_row, int 
     const float low = panel->low, high = panel->high;
     void *const *outputs = panel->outputs + first_row;
     UNROLL for (int r = 0; r < rows; r++) {
-        void *output = outputs[r];
-        UNROLL for (int v = 0; v < vectors; v++)
-            store_reals(output, offset + v * LANES, vec_clamp(sums[r][v], low, high),
-                        v == vectors - 1 ? last : LANES, as_bf16);
+        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = vec_clamp(sums[r][v], low, high);
+        store_vectors(outputs[r], offset, sums[r], vectors, last, as_bf16);
     }
 }
 

@@ -106,13 +106,17 @@ INLINE vec vec_dot_bf16(vec sum, vec a, vec b) {
 
 INLINE vec vec_load_bf16(const uint16_t *p, int64_t count) {
     uint16x4_t halves = {0};
-    memcpy(&halves, p, (size_t)min_i64(count, LANES) * sizeof *p);
+    copy_up_to(&halves, p, count * (int64_t)sizeof *p, sizeof halves);
     return (vec)vshll_n_u16(halves, 16);
 }
 
 INLINE void vec_store_bf16(uint16_t *p, vec v, int64_t count) {
     const bfloat16x4_t halves = vcvt_bf16_f32(v);
-    memcpy(p, &halves, (size_t)min_i64(count, LANES) * sizeof *p);
+    copy_up_to(p, &halves, count * (int64_t)sizeof *p, sizeof halves);
+}
+
+INLINE bytevec vec_round_to_bf16(vec low, vec high) {
+    return (bytevec)vreinterpretq_u8_bf16(vcvtq_high_bf16_f32(vcvtq_low_bf16_f32(low), high));
 }
 
 INLINE vec vec_dot_bf16_lane(vec sum, vec a, int lane, vec b) {
