@@ -1,7 +1,6 @@
 """A decoder with its cache."""
 
 import os
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, cast
@@ -20,6 +19,7 @@ from arm_compute_py.llm.sampling import Sampler
 from arm_compute_py.llm.tokenizer import Tokenizer
 from arm_compute_py.runtime.context import Context
 from arm_compute_py.runtime.layer import Layer
+from arm_compute_py.runtime.locks import ProcessLock
 from arm_compute_py.runtime.tensor import Tensor
 
 DEFAULT_CONTEXT_LENGTH = 8192
@@ -71,7 +71,7 @@ class LanguageModel:
             self._runners: dict[int, Layer] = {}
             self._runner(1)
         self._tokens: list[int] = []
-        self._lock = threading.RLock()
+        self._lock = ProcessLock()
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
@@ -85,7 +85,7 @@ class LanguageModel:
 
     def reset(self) -> None:
         """Forgets the sequence."""
-        with self._lock:
+        with self._lock.here:
             self._tokens = []
 
     def feed(self, token_ids: Sequence[int] | Array) -> Array:
@@ -94,18 +94,8 @@ class LanguageModel:
         If that fails or is interrupted, the sequence is as it was.
         """
         ids = checked_ids(token_ids, self.vocabulary_size)
-        with self._lock:
-            self._require_room(len(ids), len(self._tokens))
-            held, done = len(self._tokens), 0
-            for length in run_lengths(len(ids)):
-                # A run is filled up by repeating the last token at its own position, where it has the same results.
-                indices = [min(index, len(ids) - 1) for index in range(done, done + length)]
-                rows = self._file.rows(self._embeddings, [ids[index] for index in indices])
-                positions = np.array([held + index for index in indices], INT32)
-                logits = np.asarray(self._runner(length).run(rows, positions, self._cache))
-                done += length
-            self._tokens += ids
-        return logits
+        with self._lock.here:
+            return self._feed(ids)
 
     def encode(self, prompt: str | Sequence[Mapping[str, Any]], *, chat: bool | None = None) -> list[int]:
         """The tokens that `generate` feeds for this prompt."""
@@ -162,11 +152,24 @@ class LanguageModel:
 
     def _logits_after(self, sequence: list[int]) -> Array:
         """Feeds what the cache lacks. It may hold another sequence by now, since answers can be read in turns."""
-        with self._lock:
+        with self._lock.here:
             held = len(self._tokens)
             if held >= len(sequence) or self._tokens != sequence[:held]:
-                self.reset()
-            return self.feed(sequence[len(self._tokens) :])
+                self._tokens = []
+            return self._feed(checked_ids(sequence[len(self._tokens) :], self.vocabulary_size))
+
+    def _feed(self, ids: list[int]) -> Array:
+        self._require_room(len(ids), len(self._tokens))
+        held, done = len(self._tokens), 0
+        for length in run_lengths(len(ids)):
+            # A run is filled up by repeating the last token at its own position, where it has the same results.
+            indices = [min(index, len(ids) - 1) for index in range(done, done + length)]
+            rows = self._file.rows(self._embeddings, [ids[index] for index in indices])
+            positions = np.array([held + index for index in indices], INT32)
+            logits = np.asarray(self._runner(length).run(rows, positions, self._cache))
+            done += length
+        self._tokens += ids
+        return logits
 
     def _require_room(self, count: int, held: int) -> None:
         if not count:
