@@ -30,7 +30,7 @@ test-arm: dev
 
 test-llama: $(VENV)/has-test
 	$(BIN)/pip install --quiet llama-cpp-python
-	$(BIN)/python -m pytest tests/llm/test_against_llama_cpp.py tests/test_against_ggml.py $(PYTEST_OPTIONS)
+	$(BIN)/python -m pytest tests/llm/test_against_llama_cpp.py tests/validation/test_against_ggml.py $(PYTEST_OPTIONS)
 
 wheel-arm: dev
 	wheel=$$(PYTHON=$(BIN)/python .ci/build-arm-wheel) && install -D -m 644 -t dist "$$wheel"

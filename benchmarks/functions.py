@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from function_entries import detection, layers, tensors
 from function_entries.entry import Contender, Entry, normal
-from gpu_common import print_heading, print_row
+from tables import print_heading, print_row
 
 import arm_compute_py as acl
 from arm_compute_py.runtime.functions import ArithmeticAddition

@@ -55,14 +55,3 @@ def embedded_context(target: str) -> acl.Context:
     context = acl.Context(target, tuner_file=False)
     context.backend.device = as_embedded(context.backend.device)
     return context
-
-
-def print_row(*cells: object) -> None:
-    print(
-        "| " + " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True
-    )
-
-
-def print_heading(*titles: str) -> None:
-    print_row(*titles)
-    print("|" + "---|" * len(titles))

@@ -10,7 +10,8 @@ from functools import partial
 
 import numpy as np
 import pyopencl
-from gpu_common import checked_error, milliseconds, print_heading, print_row
+from gpu_common import checked_error, milliseconds
+from tables import print_heading, print_row
 
 import arm_compute_py as acl
 from arm_compute_py.runtime import functions as f

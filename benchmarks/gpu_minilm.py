@@ -11,7 +11,8 @@ import numpy as np
 import onnxruntime
 import torch
 import transformers
-from gpu_common import TOLERANCES, checked_error, milliseconds, print_heading, print_row
+from gpu_common import TOLERANCES, checked_error, milliseconds
+from tables import print_heading, print_row
 
 import arm_compute_py as acl
 

@@ -12,8 +12,9 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import torch
-from gpu_common import TOLERANCES, checked_error, embedded_context, milliseconds, print_heading, print_row
+from gpu_common import TOLERANCES, checked_error, embedded_context, milliseconds
 from gpu_torch_model import TorchModel
+from tables import print_heading, print_row
 
 import arm_compute_py as acl
 

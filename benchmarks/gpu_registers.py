@@ -10,7 +10,8 @@ from functools import partial
 from pathlib import Path
 
 import pyopencl
-from gpu_common import embedded_context, print_heading, print_row
+from gpu_common import embedded_context
+from tables import print_heading, print_row
 
 import arm_compute_py as acl
 from arm_compute_py.runtime.opencl.programs import BUILD_OPTIONS

@@ -10,7 +10,8 @@ from collections.abc import Callable
 from ctypes import c_float, c_size_t, c_void_p
 
 import numpy as np
-from gpu_common import checked_error, milliseconds, print_heading, print_row
+from gpu_common import checked_error, milliseconds
+from tables import print_heading, print_row
 
 import arm_compute_py as acl
 from arm_compute_py.runtime.functions import MatMul

@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from gpu_common import print_heading, print_row
+from tables import print_heading, print_row
 
 import arm_compute_py as acl
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import torch
 import torchvision
-from gpu_common import checked_error, milliseconds, print_heading, print_row
+from gpu_common import checked_error, milliseconds
+from tables import print_heading, print_row
 
 import arm_compute_py as acl
 

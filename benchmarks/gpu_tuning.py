@@ -5,7 +5,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from gpu_common import TOLERANCES, checked_error, milliseconds, print_heading, print_row
+from gpu_common import TOLERANCES, checked_error, milliseconds
+from tables import print_heading, print_row
 
 import arm_compute_py as acl
 

@@ -16,7 +16,7 @@ from PIL import Image
 import arm_compute_py as acl
 from arm_compute_py.tools.ray_data import Classifier, Predictor
 
-TESTS = Path(__file__).parent
+FOLDER = Path(__file__).parent
 COLOURS = ["red", "lime", "blue"]
 COUNT = 96
 MODEL = """<ir_version: 8, opset_import: ["" : 13]>
@@ -49,10 +49,10 @@ def run_session(folder):
     (folder / "pictures/broken.jpg").write_bytes(b"not a picture")
     # Without this file Ray asks three clouds' metadata servers where it is, even with its usage reports off.
     (folder / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
-    paths = os.pathsep.join(map(str, [Path(acl.__file__).parents[1], TESTS.parent / "examples"]))
+    paths = os.pathsep.join(map(str, [Path(acl.__file__).parents[1], FOLDER.parents[1] / "examples"]))
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
     environment = inherited | SWITCHES | {"HOME": str(folder), "PYTHONPATH": paths}
-    subprocess.run([sys.executable, TESTS / "ray_session.py"], cwd=folder, env=environment, check=True, timeout=300)
+    subprocess.run([sys.executable, FOLDER / "ray_session.py"], cwd=folder, env=environment, check=True, timeout=300)
     return json.loads((folder / "seen.json").read_text())
 
 
