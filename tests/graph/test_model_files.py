@@ -47,7 +47,7 @@ def test_weights_read_aside_complete_what_protobuf_reads(tmp_path):
         model, raw_data = parse_file(file)
     assert list(raw_data) == [0, 3]
     for index, (weights, start, nbytes) in raw_data.items():
-        model.graph.initializer[index].raw_data = weights.read(start, nbytes).tobytes()
+        model.graph.initializer[index].raw_data = weights.read(range(start, start + nbytes)).tobytes()
     assert model == expected
 
 

@@ -144,8 +144,8 @@ def test_a_seed_decides_the_answer_even_if_answers_are_read_in_turns(model):
 
 def test_only_what_continues_the_sequence_is_fed(model, monkeypatch):
     model.feed(model.encode("ab", chat=False))
-    fed, feed = [], model.feed
-    monkeypatch.setattr(model, "feed", lambda ids: fed.append(len(ids)) or feed(ids))
+    fed, feed = [], model._feed
+    monkeypatch.setattr(model, "_feed", lambda ids: fed.append(len(ids)) or feed(ids))
     for text in ("abcde", "abcde", "abd"):
         list(model.generate(text, chat=False, max_tokens=1))
     assert fed == [3, 5, 3]

@@ -60,7 +60,7 @@ def execute(arguments: argparse.Namespace) -> None:
     warning = ", which is over the tolerance" if report.error > arguments.tolerance else ""
     print_table(
         [
-            ("wrote", f"{report.path}, {report.size / 1e6:.1f} MB"),
+            ("wrote", f"{report.path}, {report.size:,} bytes"),
             ("samples", report.samples),
             ("ranges", f"percentile {report.percentile}" if report.percentile else "min-max"),
             ("int8 layers", len(report.integer_layers)),
