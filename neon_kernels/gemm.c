@@ -59,8 +59,9 @@ static Panel panel_at(const GemmArguments *args, const RowBlock *block, int64_t 
         .output_size = conv->output.item_size,
         .low = conv->activation.low,
         .high = conv->activation.high,
-        .nonzeros = block->prepared,
-        .nonzeros_pitch = args->nonzeros_pitch,
+        .prepared = block->prepared,
+        .prepared_pitch = args->prepared_pitch,
+        .weight_size = args->weight_size,
         .requantization = &conv->requantization,
         .multipliers = words_from(conv->requantization.multipliers, channel, frame),
         .corrections = words_from(conv->requantization.corrections, channel, frame),
@@ -86,7 +87,7 @@ static void in_blocks(PanelProduct *multiply, const GemmArguments *args, const R
             part.high = last ? whole->high : INFINITY;
             multiply(&part);
             part.weights += part.taps * part.depth * args->panel_width;
-            part.nonzeros += part.rows * part.nonzeros_pitch;
+            part.prepared += part.rows * part.prepared_pitch;
             part.partials = block->partials;
         }
     }
@@ -98,9 +99,13 @@ static PanelProduct *prepare_rows(const GemmArguments *args, const RowBlock *blo
     if (args->product == PRODUCT_INT8_MATRIX)
         pair_rows(rows, block->inputs, block->prepared);
 #endif
-    if (!args->nonzeros_pitch)
+    if (!args->prepared_pitch)
         return panel_product(args->product);
 #ifdef HAS_COMPRESS
+    if (args->product == PRODUCT_FLOAT32_PAIRED) {
+        in_blocks(prepare_paired_rows, args, block, rows);
+        return multiply_panel_paired;
+    }
     if (args->product != PRODUCT_FLOAT32) {
         const bool is_int8 = args->product == PRODUCT_INT8;
         in_blocks(is_int8 ? find_nonzeros_int8 : find_nonzeros_bfloat16, args, block, rows);

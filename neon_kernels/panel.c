@@ -10,6 +10,9 @@ PanelProduct *panel_product(Product product) {
     static PanelProduct *const products[PRODUCT_COUNT] = {
         [PRODUCT_FLOAT32] = multiply_panel,
         [PRODUCT_INT16] = multiply_panel_int16,
+#ifdef HAS_COMPRESS
+        [PRODUCT_FLOAT32_PAIRED] = multiply_panel_paired,
+#endif
 #ifdef HAS_DOT_BF16
         [PRODUCT_BFLOAT16] = multiply_panel_bfloat16,
 #endif

@@ -24,8 +24,9 @@ typedef struct {
     int64_t input_size, addend_size, output_size; // of an element; only the bfloat16 products look
     float low, high;
 
-    char *nonzeros; // where the products that skip zeros keep their rows
-    int64_t nonzeros_pitch;
+    char *prepared; // what some products work out about each row, once for all panels
+    int64_t prepared_pitch;
+    float weight_size; // their root mean square, for the paired product
 
     const Requantization *requantization;
     const float *multipliers;
@@ -40,6 +41,8 @@ PanelProduct multiply_panel_int16, multiply_panel_int8, multiply_panel_int8_matr
 // The products that skip zeros. Those of the rows are found once, for all their panels.
 PanelProduct find_nonzeros_float32, find_nonzeros_bfloat16, find_nonzeros_int8;
 PanelProduct multiply_panel_sparse, multiply_panel_bfloat16_sparse, multiply_panel_int8_sparse;
+
+PanelProduct prepare_paired_rows, multiply_panel_paired;
 
 // Whether float32 rows repay that, from a sample of them.
 bool has_many_zeros(const Panel *panel);

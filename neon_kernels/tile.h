@@ -12,6 +12,15 @@
 #define ROW_STEP (PRODUCT == PRODUCT_INT8_MATRIX ? 2 : 1)
 #define VECTOR_STEP (PRODUCT == PRODUCT_FLOAT16 ? 2 : 1)
 
+// Sums that are halves, or scaled, take their bias at the end.
+#ifdef IN_PAIRS
+#define STARTS_FROM_ZERO true
+#define MOST_VECTORS PAIRED_VECTORS
+#else
+#define STARTS_FROM_ZERO (PRODUCT == PRODUCT_FLOAT16)
+#define MOST_VECTORS GEMM_VECTORS
+#endif
+
 // Spreads the fetch of the next panel evenly over this one's arithmetic.
 typedef struct {
     uintptr_t address;
@@ -131,6 +140,8 @@ INLINE void find_nonzeros_of_tiles(const Panel *panel) {
         }
     }
 }
+#elif defined(IN_PAIRS)
+#include "pairs.h"
 #else
 INLINE void accumulate_depth(const Panel *panel, Sums sums, int64_t first_row, Lookahead ahead, int rows,
                              int vectors) {
@@ -261,16 +272,16 @@ INLINE void finish_tile(const Panel *panel, Sums sums, int64_t first_row, int ro
         finish_integer_tile(panel, sums, first_row, rows, vectors);
         return;
     }
-#ifdef HAS_FMA_F16
-    if (PRODUCT == PRODUCT_FLOAT16) {
+    if (STARTS_FROM_ZERO) {
         Sums starts;
         start_sums(panel, starts, first_row, rows, vectors);
         UNROLL for (int r = 0; r < rows; r++) {
+#ifdef HAS_FMA_F16
             UNROLL for (int v = 0; v < vectors; v += 2) vec_join_halves(&sums[r][v], &sums[r][v + 1]);
+#endif
             UNROLL for (int v = 0; v < vectors; v++) sums[r][v] += starts[r][v];
         }
     }
-#endif
     store_tile(panel, sums, first_row, rows, vectors, panel->columns - (vectors - 1) * LANES);
 }
 
@@ -294,7 +305,7 @@ INLINE void settle(Sums sums, int rows, int vectors) {
 INLINE void multiply_tile(const Panel *panel, int64_t first_row, Lookahead ahead, int rows, int vectors) {
     const int height = round_to_row_step(rows);
     Sums sums;
-    if (PRODUCT == PRODUCT_FLOAT16)
+    if (STARTS_FROM_ZERO)
         clear_sums(sums, height, tile_width(vectors));
     else
         start_sums(panel, sums, first_row, height, vectors);
@@ -314,7 +325,7 @@ typedef void (*Tile)(const Panel *, int64_t first_row, Lookahead);
 // A function for each shape of tile, so that each gets all the registers.
 #define DEFINE_TILE(rows, vectors)                                                                           \
     static void tile_##rows##x##vectors(const Panel *panel, int64_t first_row, Lookahead ahead) {            \
-        if (vectors <= GEMM_VECTORS && rows <= tile_height(vectors))                                         \
+        if (vectors <= MOST_VECTORS && rows <= tile_height(vectors))                                         \
             multiply_tile(panel, first_row, ahead, rows, vectors);                                           \
     }
 #define NAME_TILE(rows, vectors) tile_##rows##x##vectors,

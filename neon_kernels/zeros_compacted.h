@@ -13,7 +13,7 @@ typedef struct {
 } Nonzeros;
 
 INLINE Nonzeros *nonzeros_of(const Panel *panel, int64_t first_row) {
-    return (Nonzeros *)(panel->nonzeros + first_row * panel->nonzeros_pitch);
+    return (Nonzeros *)(panel->prepared + first_row * panel->prepared_pitch);
 }
 
 // A vector of a row's inputs, with zeros after `count`. Floats are rounded.

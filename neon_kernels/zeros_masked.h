@@ -11,7 +11,7 @@ typedef struct {
 } Nonzeros;
 
 INLINE Nonzeros *nonzeros_of(const Panel *panel, int64_t first_row) {
-    return (Nonzeros *)(panel->nonzeros + first_row * panel->nonzeros_pitch);
+    return (Nonzeros *)(panel->prepared + first_row * panel->prepared_pitch);
 }
 
 INLINE uint64_t mask_of(void *const *inputs, int rows, int64_t first, int64_t count) {

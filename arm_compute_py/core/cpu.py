@@ -21,9 +21,9 @@ PIECES_PER_THREAD = 4
 # But a piece that is taken over has its data in another core's cache, so it must be this much larger to pay.
 TAKE_OVER_COST = 12
 # In the order of C's `Product`.
-PRODUCTS = ("float32", "bfloat16", "float16", "int16", "int8", "int8_matrix")
-# Only AMD's cores have sse4a. Intel's shuffle 512 bits on a port that also multiplies.
-WEAVING_FEATURES = {"avx512_vbmi2", "sse4a"}
+PRODUCTS = ("float32", "float32_paired", "bfloat16", "float16", "int16", "int8", "int8_matrix")
+# Only AMD's cores have sse4a. Intel's shuffle and add 512 bits on the ports that multiply.
+SPARE_PIPE_FEATURES = {"avx512_vbmi2", "sse4a"}
 
 
 @cache
@@ -52,8 +52,8 @@ class CpuDevice:
         self.products = frozenset(name for name, present in zip(PRODUCTS, tiles.has_product, strict=True) if present)
         if not cpu_features() & {"bf16", "avx512_bf16"}:
             self.products -= {"bfloat16"}
-        self.weaves_freely = bool(tiles.has_compress) and cpu_features() >= WEAVING_FEATURES
-        """Whether it can compress vectors, and shuffle them without holding up its multiplies."""
+        self.has_spare_pipes = bool(tiles.has_compress) and cpu_features() >= SPARE_PIPE_FEATURES
+        """Whether it can compress vectors, and shuffle or add them without holding up its multiplies."""
         self.int8_input_is_signed = bool(tiles.int8_input_is_signed)
         self.int16_weights_are_planar = bool(tiles.int16_weights_are_planar)
 

@@ -4,7 +4,7 @@ Permuting, slicing, broadcasting and most reshapes only make another view, so th
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Final, TypeAlias
@@ -51,6 +51,11 @@ class Constant(Storage):
     @property
     def held_arrays(self) -> list[Array]:
         return [self.array]
+
+    @cached_property
+    def findings(self) -> dict[Hashable, float]:
+        """What variants have worked out from its values, so that each new plan need not."""
+        return {}
 
     @cached_property
     def is_finite(self) -> bool:

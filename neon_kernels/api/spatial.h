@@ -45,8 +45,8 @@ typedef struct {
     int64_t panel_width;
     int64_t row_block, tap_block, depth_block;
     int64_t partial_pitch;
-    int64_t
-        nonzeros_pitch; // zeros are skipped if a row has room here, in each block of depth, to note the rest
+    int64_t prepared_pitch; // for a row and a block of depth. If there is room, plain products skip zeros
+    float weight_size;
 } GemmArguments;
 
 // Rows are tiles of output pixels. Columns are channels, and begin at a panel.

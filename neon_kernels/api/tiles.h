@@ -3,9 +3,15 @@
 
 #include <stdint.h>
 
+// The paired product: the width of its panels, its deepest block, and the room that a row of that needs.
+#define PAIRED_VECTORS 2
+#define MAX_PAIRED_DEPTH 528
+#define PAIRED_ROW_BYTES 2176
+
 // How a gemm multiplies. Each step of depth takes a word of 32 bits from each operand.
 typedef enum {
     PRODUCT_FLOAT32,
+    PRODUCT_FLOAT32_PAIRED,
     PRODUCT_BFLOAT16,
     PRODUCT_FLOAT16,
     PRODUCT_INT16,

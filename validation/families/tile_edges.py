@@ -4,8 +4,9 @@ import itertools
 from collections.abc import Iterator
 
 from arm_compute_py.runtime import functions
-from arm_compute_py.validation import Case, Draw, cases, constant
+from arm_compute_py.validation import Case, Draw, Operand, cases, constant
 from arm_compute_py.validation.families.convolution import unit_weights
+from arm_compute_py.validation.values import normal, with_specials
 
 # One to four vectors.
 WHOLE_VECTORS = (4, 8, 12, 16, 24, 32, 48, 64)
@@ -45,3 +46,13 @@ def vector_tails(draw: Draw) -> Iterator[Case]:
         yield Case(functions.SoftmaxLayer(), (2, length), tile_edge=True)
         yield Case(functions.PoolingLayer("average", size=2), (1, 2, 3, length), tile_edge=True)
         yield Case(functions.Permute(), (17, length), tile_edge=True)
+
+
+@cases
+def paired_product_edges(draw: Draw) -> Iterator[Case]:
+    """It takes only large layers, by thirds of blocks of depth."""
+    for depth, _ in itertools.product((48, 49, 50, 200, 528, 529, 1100), draw.times(2, 30)):
+        rows, columns = draw.integer(16, 35), draw.one_of(96, 97, 112, 113, 127)
+        x = Operand((rows, depth), values=draw.one_of(None, normal(1, 3), with_specials(0.0002)))
+        weights = constant((columns, depth), values=unit_weights(depth))
+        yield Case(functions.FullyConnectedLayer(), x, weights, draw.optional(constant((columns,))))

@@ -5,6 +5,7 @@ from arm_compute_py.core.kernels.convolution.cpu_depthwise import CpuDepthwise, 
 from arm_compute_py.core.kernels.convolution.cpu_gemm import CpuFoldedGemm, CpuGemm
 from arm_compute_py.core.kernels.convolution.cpu_half import CpuFoldedHalfGemm, CpuHalfGemm
 from arm_compute_py.core.kernels.convolution.cpu_integer import CPU_INTEGER_VARIANTS
+from arm_compute_py.core.kernels.convolution.cpu_paired import CpuPairedGemm
 from arm_compute_py.core.kernels.convolution.cpu_sparse import CpuSparseHalfGemm, CpuSparseIntegerGemm
 from arm_compute_py.core.kernels.convolution.cpu_winograd import CpuWinograd
 from arm_compute_py.core.kernels.convolution.integer import IntegerConvolutionKernel
@@ -18,6 +19,7 @@ ConvolutionKernel.variants += [
     *COMPOSED_VARIANTS,
     CpuGemm(),
     CpuFoldedGemm(),
+    CpuPairedGemm(),
     CpuHalfGemm("bfloat16"),
     CpuHalfGemm("float16"),
     CpuFoldedHalfGemm("bfloat16"),

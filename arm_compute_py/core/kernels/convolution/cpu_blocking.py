@@ -6,6 +6,7 @@ from functools import cached_property
 from arm_compute_py.core.cpu import CpuDevice
 from arm_compute_py.core.kernels.convolution.cpu_common import CACHE_LINE, FLOAT_BYTES, POINTER_BYTES
 from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
+from arm_compute_py.core.library import declared
 from arm_compute_py.core.window import ceil_div, round_up
 
 MAX_ROW_BLOCK = 256
@@ -43,14 +44,14 @@ class Blocking:
             "tap_block": tap_block,
             "depth_block": depth_block,
             "partial_pitch": self.width if taps * words > steps else 0,
-            "nonzeros_pitch": self._nonzeros_pitch(tap_block, depth_block) if self.skips_zeros else 0,
+            "prepared_pitch": self._prepared_pitch(tap_block, depth_block),
         }
 
     @property
     def scratch_bytes(self) -> int:
         sizes, taps = self.arguments, self.kernel.taps
         blocks = ceil_div(taps, sizes["tap_block"]) * ceil_div(self.words, sizes["depth_block"])
-        row = sizes["partial_pitch"] * FLOAT_BYTES + (taps + 3) * POINTER_BYTES + blocks * sizes["nonzeros_pitch"]
+        row = sizes["partial_pitch"] * FLOAT_BYTES + (taps + 3) * POINTER_BYTES + blocks * sizes["prepared_pitch"]
         if self.product == "int8_matrix":
             row += taps * self.words * FLOAT_BYTES
         return round_up(sizes["row_block"], 2) * row + CACHE_LINE
@@ -61,6 +62,8 @@ class Blocking:
             return self.kernel.taps * self.words
         if self.product == "float16":
             return FLOAT16_BLOCK_WORDS
+        if self.product == "float32_paired":
+            return int(declared().MAX_PAIRED_DEPTH)
         return self.device.level2_bytes // 8 // (self.width * FLOAT_BYTES)
 
     def _row_block(self) -> int:
@@ -72,8 +75,12 @@ class Blocking:
         least = MIN_ROW_BLOCK_OVER_LARGE_WEIGHTS if has_large_weights else MIN_ROW_BLOCK
         return min(max(fitting, least), MAX_ROW_BLOCK, kernel.pixels)
 
-    def _nonzeros_pitch(self, taps: int, words: int) -> int:
-        """Float32 has a count and masks. The narrow products have a compacted row, and the numbers of its channels."""
+    def _prepared_pitch(self, taps: int, words: int) -> int:
+        """To skip zeros, float32 has a count and masks, and the others a compacted row and its channels' numbers."""
+        if self.product == "float32_paired":
+            return int(declared().PAIRED_ROW_BYTES)
+        if not self.skips_zeros:
+            return 0
         if self.product == "float32":
             return (1 + taps * ceil_div(words, 8 * MASK_BYTES)) * MASK_BYTES
         item_size = 1 if self.product == "int8" else 2

@@ -59,10 +59,10 @@ def _may_skip_zeros(kernel: ConvolutionKernel, device: CpuDevice) -> bool:
     return is_large and has_finite_weights(kernel)
 
 
-def _sharing(kernel: ConvolutionKernel, skips_zeros: bool, device: CpuDevice) -> tuple[bool, int]:
+def _sharing(kernel: ConvolutionKernel, prepares_rows: bool, device: CpuDevice) -> tuple[bool, int]:
     """Whether workers share out the columns, and how many pieces each gets."""
     if shares_columns(kernel, kernel.weights.size, device):
-        return True, 1 if skips_zeros else PIECES_PER_THREAD
+        return True, 1 if prepares_rows else PIECES_PER_THREAD
     return False, min(max(kernel.groups * kernel.pixels // (MIN_PIECE_ROWS * device.threads), 1), PIECES_PER_THREAD)
 
 
@@ -74,6 +74,7 @@ def add_gemm(
     planner: Planner[CpuDevice],
     *,
     skips_zeros: bool = False,
+    weight_size: float = 0,
 ) -> None:
     """`weights` are the packed words, and `convolution` gives the C struct."""
     device, (words, width) = planner.device, weights.shape[-2:]
@@ -82,10 +83,11 @@ def add_gemm(
         "convolution": {**convolution(rewrites.single_row(kernel)), "depth": words},
         "product": PRODUCTS.index(product),
         "weights_group_pitch": weights.strides[0],
+        "weight_size": weight_size,
         **blocking.arguments,
     }
     cycles = gemm_cycles(kernel, kernel.taps, words, device)
-    by_columns, pieces_per_thread = _sharing(kernel, skips_zeros, device)
+    by_columns, pieces_per_thread = _sharing(kernel, blocking.arguments["prepared_pitch"] > 0, device)
     pieces = device.split(
         kernel.groups * kernel.pixels,
         kernel.channels,

@@ -76,7 +76,7 @@ class CpuSparseHalfGemm(CpuHalfGemm):
     method = "sparse_gemm"
 
     def exists_on(self, device: CpuDevice) -> bool:
-        return device.weaves_freely and super().exists_on(device)
+        return device.has_spare_pipes and super().exists_on(device)
 
     def accepts(self, kernel: ConvolutionKernel, device: CpuDevice) -> bool:
         is_whole = kernel.depth % 2 == 0 and 0 < kernel.taps * kernel.depth < MAX_TERMS
@@ -98,7 +98,7 @@ class CpuSparseIntegerGemm(CpuIntegerGemm):
     skips_zeros = True
 
     def exists_on(self, device: CpuDevice) -> bool:
-        return device.weaves_freely and super().exists_on(device)
+        return device.has_spare_pipes and super().exists_on(device)
 
     def accepts(self, kernel: IntegerConvolutionKernel, device: CpuDevice) -> bool:
         is_whole = kernel.depth % self.multiple == 0 and 0 < kernel.taps * kernel.depth < MAX_TERMS
