@@ -103,7 +103,8 @@ def main() -> int:
         )
     for precision in ("fp16", "bf16"):
         variants = [choice.variant for choice in acl.load(options.model, precision=precision).plan().choices]
-        print(f"{precision} ran in {sum(variant.count('half') for variant in variants)} layers, float32 in the others")
+        rounded = sum(variant.count("float16") for variant in variants)  # which counts bfloat16 too
+        print(f"{precision} ran in {rounded} layers, float32 in the others")
     keeps_classes = same["fp16"][whole_photos].all() and same["bf16"][whole_photos].all()
     return 0 if errors[OURS] <= errors[THEIRS] and keeps_classes else 1
 
