@@ -103,7 +103,7 @@ def main() -> int:
         )
     for precision in ("fp16", "bf16"):
         variants = [choice.variant for choice in acl.load(options.model, precision=precision).plan().choices]
-        rounded = sum(variant.count("float16") for variant in variants)  # which counts bfloat16 too
+        rounded = sum(variant.count("half") for variant in variants)
         print(f"{precision} ran in {rounded} layers, float32 in the others")
     keeps_classes = same["fp16"][whole_photos].all() and same["bf16"][whole_photos].all()
     return 0 if errors[OURS] <= errors[THEIRS] and keeps_classes else 1

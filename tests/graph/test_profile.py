@@ -8,6 +8,7 @@ from onnx_models import make_model, node, normal, save
 
 import arm_compute_py as acl
 from arm_compute_py.runtime.cpu import chains
+from arm_compute_py.runtime.functions import ConvolutionLayer
 
 NAME = "conv\x1b[2J + [red]"
 
@@ -109,3 +110,13 @@ def test_the_page_stands_alone_and_names_stay_text(operator, charts, arm_compute
     assert rf"{name}\x1b" in page.texts
     links = {value for key, value in page.attributes if key in ("href", "src")}
     assert links == {f"#{value}" for key, value in page.attributes if key == "id"} == {"#layer-0", "#layer-1"}
+
+
+def test_precision_is_that_of_the_arithmetic_and_not_of_the_tensors():
+    stream = acl.Stream(acl.TensorInfo((1, 24, 24, 64)))
+    for taps in (1, 1, 3, 1):
+        stream << ConvolutionLayer(padding="same", activation="relu").bind(normal(64, taps, taps, 64))
+    layers = acl.profile(stream.finalize(precision="bf16", threads=2)).layers
+    assert len(layers) == 4
+    for layer in layers:
+        assert layer.precision == ("bf16" if any("bfloat16" in name for name in layer.variants) else "fp32")

@@ -47,6 +47,8 @@ def precision(kernel: Kernel, context: Context) -> str:
         return asked
     if isinstance(kernel, BlockProductKernel):
         return "int8" if kernel.format in INTEGER_FORMATS else "fp32"
+    if isinstance(kernel, ConvolutionKernel):
+        return "fp32"  # whatever its tensors are stored as
     dtype = max(kernel.reads or kernel.writes, key=_distinct_bytes).dtype
     return "int8" if dtype.name == "uint8" else FLOAT_PRECISIONS.get(dtype.name, dtype.name)
 

@@ -73,7 +73,7 @@ def _pack_planes(packing: str, weights: View, convert: Callable[[View], Operand]
 class CpuSparseHalfGemm(CpuHalfGemm):
     """It rounds a float32 input on the way, so it may suit one with no zeros too."""
 
-    method = "sparse_gemm"
+    method = "sparse_half_gemm"
 
     def exists_on(self, device: CpuDevice) -> bool:
         return device.has_spare_pipes and super().exists_on(device)
