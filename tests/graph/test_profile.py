@@ -116,7 +116,7 @@ def test_precision_is_that_of_the_arithmetic_and_not_of_the_tensors():
     stream = acl.Stream(acl.TensorInfo((1, 24, 24, 64)))
     for taps in (1, 1, 3, 1):
         stream << ConvolutionLayer(padding="same", activation="relu").bind(normal(64, taps, taps, 64))
-    layers = acl.profile(stream.finalize(precision="bf16", threads=2)).layers
+    layers = acl.profile(stream.finalize(precision="bf16", threads=2), normal(1, 24, 24, 64)).layers
     assert len(layers) == 4
     for layer in layers:
         assert layer.precision == ("bf16" if any("bfloat16" in name for name in layer.variants) else "fp32")

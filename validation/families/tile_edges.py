@@ -55,4 +55,5 @@ def paired_product_edges(draw: Draw) -> Iterator[Case]:
         rows, columns = draw.integer(16, 35), draw.one_of(96, 97, 112, 113, 127)
         x = Operand((rows, depth), values=draw.one_of(None, normal(1, 3), with_specials(0.0002)))
         weights = constant((columns, depth), values=unit_weights(depth))
-        yield Case(functions.FullyConnectedLayer(), x, weights, draw.optional(constant((columns,))))
+        bias = draw.optional(constant((columns,)))
+        yield Case(functions.FullyConnectedLayer(), x, weights, bias, tile_edge=depth in (49, 529))
