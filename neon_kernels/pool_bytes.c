@@ -3,21 +3,19 @@
 
 #define BLOCK (int64_t)sizeof(vec)
 
-typedef uint8_t Bytes __attribute__((vector_size(sizeof(vec))));
-
 // With its top bit flipped, a signed byte orders as an unsigned one.
 INLINE void pool_channels(const Region *region, uint8_t *output, int64_t channel, size_t count,
                           uint8_t flip) {
-    Bytes largest = {0};
+    bytevec largest = {0};
     for (int64_t y = 0; y < region->rows; y++) {
         for (int64_t x = 0; x < region->columns; x++) {
-            Bytes value = {0};
+            bytevec value = {0};
             memcpy(&value,
                    (const uint8_t *)region->data +
                        (region->offset + y * region->row_pitch + x * region->pixel_pitch + channel),
                    count);
             value ^= flip;
-            const Bytes is_larger = (Bytes)(value > largest);
+            const bytevec is_larger = (bytevec)(value > largest);
             largest = (value & is_larger) | (largest & ~is_larger);
         }
     }

@@ -12,6 +12,7 @@ from arm_compute_py.core.library import NATIVE_FOLDER, Library, ffi
 from arm_compute_py.core.view import View
 from arm_compute_py.core.window import Window, ceil_div, round_up
 
+CACHE_LINE = 64
 # Below this many cycles, handing a piece to another core costs more than it saves.
 MIN_PIECE_CYCLES = 4_000
 # A signal is noticed between pieces, so none should take much over a tenth of a second.

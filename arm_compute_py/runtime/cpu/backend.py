@@ -5,7 +5,7 @@ from collections.abc import Sequence, Set
 from functools import partial
 from typing import Any, cast
 
-from arm_compute_py.core.cpu import CpuCommand, CpuDevice
+from arm_compute_py.core.cpu import CACHE_LINE, CpuCommand, CpuDevice
 from arm_compute_py.core.cpu_info import default_instruction_set, supported_instruction_sets
 from arm_compute_py.core.data_types import FLOAT32, Array, DataType
 from arm_compute_py.core.errors import Error, require_choice
@@ -22,7 +22,7 @@ from arm_compute_py.runtime.stages import Stage, link_stages
 
 
 class CpuBackend(Backend):
-    alignment = memory.CACHE_LINE
+    alignment = CACHE_LINE
 
     def __init__(
         self,
@@ -79,7 +79,7 @@ class CpuExecutable(Executable):
 
     def __init__(self, backend: CpuBackend, listing: Listing) -> None:
         wanted = [entry.command.scratch_bytes for entry in listing.entries if isinstance(entry.command, CpuCommand)]
-        scratch_pitch = round_up(max(wanted, default=0), 2 * memory.CACHE_LINE)
+        scratch_pitch = round_up(max(wanted, default=0), 2 * CACHE_LINE)
         scratch_bytes = scratch_pitch * backend.scheduler.threads
         linker = Linker(listing.homes(ARENA_SLOT, scratch_bytes))
 

@@ -14,14 +14,13 @@ from typing import Any, cast
 import numpy as np
 
 from arm_compute_py.core.banding import Banding
-from arm_compute_py.core.cpu import CpuCommand, CpuDevice
+from arm_compute_py.core.cpu import CACHE_LINE, CpuCommand, CpuDevice
 from arm_compute_py.core.kernel import Command, views_in
 from arm_compute_py.core.library import declared
 from arm_compute_py.core.view import Storage, View
 from arm_compute_py.core.window import Window, round_up
 from arm_compute_py.runtime.backend import Entry
 from arm_compute_py.runtime.cpu.linking import FIRST_OPERAND_SLOT
-from arm_compute_py.runtime.cpu.memory import CACHE_LINE
 
 # Writing a byte to the outer caches and reading it back, and moving one within a buffer.
 SPILL_CYCLES, MOVE_CYCLES = 0.1, 0.04

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from arm_compute_py.core.cpu import CACHE_LINE
 from arm_compute_py.core.data_types import Array
 from arm_compute_py.core.errors import Error, naming
 from arm_compute_py.core.view import View
 from arm_compute_py.core.window import round_up
 from arm_compute_py.runtime.backend import Allocator, allocate_with
 
-CACHE_LINE = 64
 HUGE_PAGE = 2 << 20
 PAGE_ENTRY_BYTES = 8
 SLAB_BYTES = 32 * HUGE_PAGE  # pages cost nothing until they are touched

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from arm_compute_py.core.cpu import CpuDevice
-from arm_compute_py.core.kernels.convolution.cpu_common import CACHE_LINE, FLOAT_BYTES, POINTER_BYTES
+from arm_compute_py.core.cpu import CACHE_LINE, CpuDevice
+from arm_compute_py.core.kernels.convolution.cpu_common import FLOAT_BYTES, POINTER_BYTES
 from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
 from arm_compute_py.core.library import declared
 from arm_compute_py.core.window import ceil_div, round_up

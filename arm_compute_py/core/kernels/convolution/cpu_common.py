@@ -14,7 +14,6 @@ from arm_compute_py.core.window import ceil_div
 
 FLOAT_BYTES = 4
 POINTER_BYTES = 8
-CACHE_LINE = 64
 
 MULTIPLY_ADDS_PER_CYCLE = 2
 LOADS_PER_CYCLE = 2

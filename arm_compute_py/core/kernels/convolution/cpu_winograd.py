@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from arm_compute_py.core.cpu import CpuCommand, CpuDevice, CpuVariant
+from arm_compute_py.core.cpu import CACHE_LINE, CpuCommand, CpuDevice, CpuVariant
 from arm_compute_py.core.kernel import Planner
 from arm_compute_py.core.kernels.convolution import rewrites
 from arm_compute_py.core.kernels.convolution.cpu_common import (
@@ -18,7 +18,7 @@ from arm_compute_py.core.kernels.convolution.kernel import ConvolutionKernel
 from arm_compute_py.core.view import View
 from arm_compute_py.core.window import ceil_div, round_up
 
-CACHE_LINE_FLOATS = 16
+CACHE_LINE_FLOATS = CACHE_LINE // FLOAT_BYTES
 # To transform one vector at one position of a tile, on the way in or out.
 TRANSFORM_CYCLES = 3.5
 MIN_TILE_BLOCK = 12
